@@ -9,7 +9,10 @@ import type { Value } from './operation.js';
 import { AGAIN, Replies } from './replies.js';
 import { unpack } from './unpack.js';
 
-/** The first batch is cut short, so that Redis starts while Node goes on. */
+/**
+ * The first batch is cut short, so that Redis starts while Node goes on. Not with `durability`: Redis sends the answer
+ * to a WAIT only after the next script, so the two would still take turns, and pay for two scripts and two WAITs.
+ */
 const MAX_FIRST_CALLS = 128;
 const MAX_CALLS = 256;
 /** Keeps a script near a millisecond or two. */
@@ -59,7 +62,7 @@ export class Lane {
 
   /** Sends one batch. The next waits a turn, so that Redis works on one while Node works on another. */
   send(now: number): void {
-    const { margin } = this.owner.courier;
+    const { margin, durable } = this.owner.courier;
     this.refuseOverdue(now + margin);
     const { first } = this;
     const busy = this.sending >= MAX_SENDING || this.sendingWeight > MAX_SENDING_WEIGHT;
@@ -67,7 +70,7 @@ export class Lane {
 
     const calls: Call[] = [];
     const encoder = new Encoder();
-    const most = this.sending === 0 ? MAX_FIRST_CALLS : MAX_CALLS;
+    const most = this.sending === 0 && !durable ? MAX_FIRST_CALLS : MAX_CALLS;
     for (let call = this.first; call && calls.length < most; call = this.first) {
       // A batch has one deadline, so calls that are much younger or older wait for the next.
       const apart = Math.abs(call.deadline - first.deadline) > margin;

@@ -91,19 +91,18 @@ describe('durability', () => {
     const hits = testAtom(proxy.url, { ...options, timeout: '20s' }).counter('hits');
     await hits.add(1);
     proxy.resetCounts();
-    await times(100, () => hits.add(1));
-    expect(proxy.count('WAIT')).toBe(proxy.scriptCalls);
-    expect(proxy.scriptCalls).toBeLessThan(4);
+    await times(256, () => hits.add(1));
+    expect([proxy.scriptCalls, proxy.count('WAIT')]).toEqual([1, 1]);
     const [key] = await redis.keys('p:*:counter:*');
-    expect(await replica.send('HGET', key, 'value')).toBe('101');
+    expect(await replica.send('HGET', key, 'value')).toBe('257');
 
     replica.pause();
     const impatient = testAtom(redis.url, { ...options, timeout: 600 }).counter('hits');
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     // The replay wrote nothing new to the counter, and must still not pass for confirmed.
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
-    expect(await hits.get()).toBe(102);
+    expect(await hits.get()).toBe(258);
     replica.resume();
-    expect(await hits.add(1, { id: 'a' })).toEqual({ ok: true, value: 102, replayed: true });
+    expect(await hits.add(1, { id: 'a' })).toEqual({ ok: true, value: 258, replayed: true });
   });
 });
