@@ -23,6 +23,10 @@ const script = (client) => ({
 
 export const rows = [
   row('limiter', 'Limiter, 10,000 keys', { ...limiter, targets: [speed(1.8, 4)] }),
+  row('limiter-random', 'Limiter, 10,000 keys in random order', {
+    ...limiter,
+    params: { keys: 10_000, random: true },
+  }),
   row('limiter-hot', 'Limiter, one key', { ...limiter, params: { keys: 1 }, targets: [speed(5, 15)] }),
   row('limiter-16', 'Limiter, 16 in flight', { ...limiter, inFlight: 16 }),
   row('limiter-1', 'Limiter, one call at a time', { ...limiter, inFlight: 1, targets: [speed(0.8, 1)] }),

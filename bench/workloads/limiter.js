@@ -4,6 +4,11 @@ import { isOk, mapAll, names, openClient, openRedatom } from './clients.js';
 
 export const ALLOWANCE = 1e9;
 
+/** The user of call `n`. Taken in turn, the keys of a batch have the same history, which is the easier case. */
+function userOf(users, { random }) {
+  return random ? () => users[Math.floor(Math.random() * users.length)] : (n) => users[n % users.length];
+}
+
 /** Token buckets that never run dry, and together regain one token a second, so that the calls can be counted. */
 export async function openBuckets(context) {
   const users = names('user', context.keys);
@@ -21,7 +26,8 @@ export async function openBuckets(context) {
 
 export async function redatom(context) {
   const { limiter, users, check } = await openBuckets(context);
-  return { call: (n) => limiter.consume(users[n % users.length]), ok: isOk, check };
+  const user = userOf(users, context);
+  return { call: (n) => limiter.consume(user(n)), ok: isOk, check };
 }
 
 export async function openFlexible(context, points) {
@@ -38,12 +44,13 @@ export async function openFlexible(context, points) {
 export async function flexible(context) {
   const limiter = await openFlexible(context, ALLOWANCE);
   const users = names('user', context.keys);
+  const user = userOf(users, context);
   return {
-    call: (n) => limiter.consume(users[n % users.length]),
+    call: (n) => limiter.consume(user(n)),
     ok: (result) => result.remainingPoints > 0,
     async check(calls) {
       assert.equal(
-        sum(await mapAll(users, async (user) => (await limiter.get(user))?.consumedPoints ?? 0)),
+        sum(await mapAll(users, async (name) => (await limiter.get(name))?.consumedPoints ?? 0)),
         calls,
       );
     },

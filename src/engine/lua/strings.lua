@@ -1,6 +1,7 @@
 -- strings(decode, encode) gives a view from key to value, for state that lives in one expiring key per name.
 -- decode(text, key) gives a value or fails the call; encode(value) gives the text and its life in milliseconds.
 -- Call it once, at the top of a module, so that all calls in a batch share the view.
+local spell = require('./spell')
 local staging = require('./staging')
 local views = require('./view')
 
@@ -11,12 +12,11 @@ local function fetch(_, keys, from, to)
 end
 
 local function write(self, changes)
-  local call, encode, lives, deleted, count = redis.call, self.encode, {}, {}, 0
+  local call, encode, deleted, count = redis.call, self.encode, {}, 0
   for key, value in pairs(changes) do
     if value then
       local text, life = encode(value)
-      if not lives[life] then lives[life] = string.format('%d', life) end
-      call('SET', key, text, 'PX', lives[life])
+      call('SET', key, text, 'PX', spell(life))
     else
       count = count + 1
       deleted[count] = key

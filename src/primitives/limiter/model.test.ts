@@ -11,9 +11,8 @@ vi.mock('../../engine/lua/clock.lua', async (original) =>
 // Keys expire in real time, which must not overtake the stopped clock.
 const longLived = vi.hoisted(() => async (original) => {
   const { default: lua } = await original();
-  return {
-    default: { ...lua, source: lua.source.replace("format('%d', life)", "format('%d', life + 1e6)") },
-  };
+  if (!lua.source.includes('spell(life)')) throw new Error(`${lua.name} sets a key's life in another way`);
+  return { default: { ...lua, source: lua.source.replace('spell(life)', 'spell(life + 1e6)') } };
 });
 vi.mock('../../engine/lua/strings.lua', longLived);
 vi.mock('./lua/plain-bucket.lua', longLived);

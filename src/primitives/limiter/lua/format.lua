@@ -41,14 +41,13 @@ local function decodePlain(text)
   if ok and state[2] == 0 and not state[7] then return state[4], state[5] end
 end
 
--- Formatting is dear, and most keys of a batch end with the same instant and a small count.
-local instants, counts = {}, {}
+-- Formatting is dear, and keys that are new in a batch end alike. A table of all that was formatted costs more.
+local lastAt, lastCount, lastText
 
 local function encodePlain(per, at, count)
   if count >= 1e6 then return cmsgpack.pack(FORMAT, 0, per, at, count, false) end
-  if not instants[at] then instants[at] = format('%013d', at) end
-  if not counts[count] then counts[count] = format('%06d', count) end
-  return instants[at] .. counts[count]
+  if at ~= lastAt or count ~= lastCount then lastAt, lastCount, lastText = at, count, format('%013d%06d', at, count) end
+  return lastText
 end
 
 local function encode(state)

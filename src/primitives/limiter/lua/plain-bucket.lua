@@ -3,15 +3,13 @@
 -- any batch that holds something else. The model test holds both to the same answers.
 local format = require('./format')
 local now = require('../../../engine/lua/clock').now
+local spell = require('../../../engine/lua/spell')
 
 local ADMITTED, REFUSED = 1 + 8 * 2, 8 * 3
 
 local function save(texts, lives)
-  local call, keys, spelled = redis.call, KEYS, {}
-  for position, life in pairs(lives) do
-    if not spelled[life] then spelled[life] = string.format('%d', life) end
-    call('SET', keys[position], texts[position], 'PX', spelled[life])
-  end
+  local call, keys = redis.call, KEYS
+  for position, life in pairs(lives) do call('SET', keys[position], texts[position], 'PX', spell(life)) end
 end
 
 return function(objects, forms, list)
@@ -28,13 +26,14 @@ return function(objects, forms, list)
     -- The debt is in parts of a token, `period` to the whole, of which `units` come back in each millisecond.
     local debt = count * period - (now - at) * units
     if debt <= 0 then debt, at = 0, now end
-    local remaining, admitted = burst - (debt + -debt % period) / period, false
+    local remaining, admitted, resetAfter = burst - (debt + -debt % period) / period, false
     repeat
       local fits = cost <= remaining
       if fits then admitted, debt, remaining = true, debt + cost * period, remaining - cost end
+      resetAfter = (debt + -debt % units) / units
       replies[n + 1] = fits and ADMITTED or REFUSED
       replies[n + 2] = remaining
-      replies[n + 3] = (debt + -debt % units) / units
+      replies[n + 3] = resetAfter
       i, n = i + 3, n + 3
       if not fits then
         local lacking = debt + (cost - burst) * period
@@ -45,7 +44,7 @@ return function(objects, forms, list)
     if admitted then
       local rest = (now - at) % period
       texts[position] = encode(rule.per, now - rest, (debt + rest * units) / period)
-      lives[position] = (debt + -debt % units) / units
+      lives[position] = resetAfter
     end
   end
   save(texts, lives)
