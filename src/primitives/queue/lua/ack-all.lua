@@ -5,7 +5,7 @@ local decode = require('../../../engine/lua/codecs').LIST.decode
 local staging = require('../../../engine/lua/staging')
 local views = require('../../../engine/lua/view')
 
-local ACKED, SIZE, EMPTY_LIST = 1 + 8, 3, string.char(0x90)
+local ACKED, SAME, SIZE, EMPTY_LIST = 1 + 8, batch.SAME, 3, string.char(0x90)
 local rawget, type, unpackSome = rawget, type, cmsgpack.unpack_limit
 
 -- Notes the token of each plain job that is held, and hands the other records to the view.
@@ -33,16 +33,19 @@ local function readsAll(queue, list, at)
 end
 
 local function runAll(queue, list, at, replies, n)
-  local form, records, holders, done, count = list[at], queue.records, queue.holders, {}, 0
+  local form, records, holders, done, count, previous = list[at], queue.records, queue.holders, {}, 0, nil
   local _, known = views.inside(records)
   while list[at] == form do
     local field, token = list[at + 1], list[at + 2]
     -- What the view has not met is as it was when the script began.
     if holders[field] ~= token or rawget(records, field) ~= nil or rawget(known, field) ~= nil then break end
     known[field], done[count + 1] = false, field
-    replies[n + 1] = ACKED
-    replies[n + 2] = token
-    at, n, count = at + SIZE, n + 2, count + 1
+    if token == previous then
+      replies[n + 1], n = SAME, n + 1
+    else
+      replies[n + 1], replies[n + 2], n = ACKED, token, n + 2
+    end
+    at, count, previous = at + SIZE, count + 1, token
   end
   staging.spread('HDEL', queue.keys.root, done, count)
   staging.spread('ZREM', queue.keys.active, done, count)

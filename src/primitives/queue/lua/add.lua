@@ -5,6 +5,7 @@ local batch = require('../../../engine/lua/batch')
 local clock = require('../../../engine/lua/clock')
 local staging = require('../../../engine/lua/staging')
 local views = require('../../../engine/lua/view')
+local changes = require('./changes')
 local jobs = require('./jobs')
 local name = require('./name')
 local queues = require('./queue')
@@ -34,7 +35,7 @@ local function run(queue, json, delay, at, field, fingerprint)
     job = { NEVER, 'waiting', dueAt, data, dueAt, 0, false, false }
   end
   if data ~= json then staging.put(queue.texts, jobs.dataField(field), json) end
-  jobs.store(queue, field, job)
+  changes.store(queue, field, job)
   return true, field, dueAt
 end
 

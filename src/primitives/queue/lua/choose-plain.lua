@@ -2,7 +2,7 @@
 -- It gives nil for any other page, and the model test covers both.
 local staging = require('../../../engine/lua/staging')
 local views = require('../../../engine/lua/view')
-local listing = require('./listing')
+local jobs = require('./jobs')
 local payloads = require('./payloads')
 local plain = require('./plain')
 
@@ -35,7 +35,7 @@ local function prepare(queue, fields, token, leaseEnd)
 end
 
 return function(queue, fields, token, leaseEnd)
-  if not fields[1] or listing.fieldOf(fields[1]) ~= fields[1] then return end
+  if not fields[1] or jobs.fieldOf(fields[1]) ~= fields[1] then return end
   local readable, leased, records, entries = pcall(prepare, queue, fields, token, leaseEnd)
   if not (readable and leased) then return end
   return leased, #fields, function()

@@ -4,8 +4,7 @@ local jobs = require('./jobs')
 local listing = require('./listing')
 local payloads = require('./payloads')
 
-local ATTEMPTS, DUE_AT, STATE, TICKET, TIME, TOKEN =
-  jobs.ATTEMPTS, jobs.DUE_AT, jobs.STATE, jobs.TICKET, jobs.TIME, jobs.TOKEN
+local ATTEMPTS, DUE_AT, STATE, TIME, TOKEN = jobs.ATTEMPTS, jobs.DUE_AT, jobs.STATE, jobs.TIME, jobs.TOKEN
 
 return function(queue, entries, token, leaseEnd)
   local leased, n = {}, 0
@@ -22,7 +21,7 @@ return function(queue, entries, token, leaseEnd)
     for i = 1, n, 4 do
       local field = leased[i]
       local job = records[field]
-      local entry = job[TICKET] and job[TICKET] .. field or field
+      local entry = jobs.entryOf(field, job)
       job[STATE], job[TIME], job[ATTEMPTS], job[TOKEN] = 'active', leaseEnd, leased[i + 2], token
       records[field], waiting[entry], active[entry] = job, false, score
     end

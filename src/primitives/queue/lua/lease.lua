@@ -3,6 +3,7 @@
 local clock = require('../../../engine/lua/clock')
 local views = require('../../../engine/lua/view')
 local ackAll = require('./ack-all')
+local changes = require('./changes')
 local jobs = require('./jobs')
 
 local ATTEMPTS, TIME, TOKEN = jobs.ATTEMPTS, jobs.TIME, jobs.TOKEN
@@ -22,29 +23,29 @@ local function held(rule)
 end
 
 local function ack(queue, field, job)
-  jobs.remove(queue, field, job, true)
+  changes.remove(queue, field, job, true)
 end
 
 -- Takes a delay, or false to give up, and an error or false. Adds the due time, or false if the job is dead.
 local function retry(queue, field, job, delay, message)
   local dueAt = delay and job[ATTEMPTS] < queue.attempts and now + delay
-  local moved = jobs.move(queue, field, job, dueAt and 'waiting' or 'dead', dueAt or now)
+  local moved = changes.move(queue, field, job, dueAt and 'waiting' or 'dead', dueAt or now)
   moved[jobs.ERROR] = message or job[jobs.ERROR]
-  jobs.store(queue, field, moved)
+  changes.store(queue, field, moved)
   return dueAt
 end
 
 -- Puts the job back in its old place, as if it had not been leased.
 local function release(queue, field, job)
-  local moved = jobs.move(queue, field, job, 'waiting', job[jobs.DUE_AT])
+  local moved = changes.move(queue, field, job, 'waiting', job[jobs.DUE_AT])
   moved[ATTEMPTS] = job[ATTEMPTS] - 1
-  jobs.store(queue, field, moved)
+  changes.store(queue, field, moved)
 end
 
 local function renew(queue, field, job, duration)
-  local moved = jobs.move(queue, field, job, 'active', math.max(job[TIME], now + duration))
+  local moved = changes.move(queue, field, job, 'active', math.max(job[TIME], now + duration))
   moved[TOKEN] = job[TOKEN]
-  jobs.store(queue, field, moved)
+  changes.store(queue, field, moved)
 end
 
 return {

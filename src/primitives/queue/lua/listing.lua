@@ -4,11 +4,6 @@ local views = require('../../../engine/lua/view')
 local jobs = require('./jobs')
 
 local listing = {}
-local SPACE, byte = 32, string.byte
-
-function listing.fieldOf(entry)
-  return byte(entry, 19) == SPACE and entry:sub(20) or entry
-end
 
 -- Up to `limit` entries of a set, up to a time.
 function listing.entries(queue, state, untilTime, offset, limit)
@@ -23,7 +18,7 @@ end
 function listing.each(queue, state, entries, visit)
   local found = {}
   for i = 1, #entries do
-    found[i] = listing.fieldOf(entries[i])
+    found[i] = jobs.fieldOf(entries[i])
     views.want(queue.records, found[i])
   end
   if found[1] then views.load() end
@@ -37,6 +32,11 @@ function listing.each(queue, state, entries, visit)
     end
   end
   return #found
+end
+
+-- Whether more entries may follow those that `each` got past.
+function listing.more(entries, passed, limit)
+  return passed < #entries or passed == limit
 end
 
 -- The time of the entry at a position of a set, or nil past its last job.

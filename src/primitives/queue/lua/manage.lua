@@ -2,6 +2,7 @@
 -- Replies: true and any new due time, or false and the state that the job is in.
 local clock = require('../../../engine/lua/clock')
 local views = require('../../../engine/lua/view')
+local changes = require('./changes')
 local jobs = require('./jobs')
 
 local function reads(queue, field)
@@ -19,13 +20,13 @@ local function whenIn(states, rule)
 end
 
 local function cancel(queue, field, job)
-  jobs.remove(queue, field, job, false)
+  changes.remove(queue, field, job, false)
 end
 
 local function reschedule(queue, field, job, delay, at)
-  local moved = jobs.move(queue, field, job, 'waiting', at or clock.now + delay)
+  local moved = changes.move(queue, field, job, 'waiting', at or clock.now + delay)
   if job[jobs.STATE] == 'dead' then moved[jobs.ATTEMPTS] = 0 end
-  jobs.store(queue, field, moved)
+  changes.store(queue, field, moved)
   return moved[jobs.DUE_AT]
 end
 

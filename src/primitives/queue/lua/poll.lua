@@ -4,38 +4,29 @@
 local batch = require('../../../engine/lua/batch')
 local clock = require('../../../engine/lua/clock')
 local staging = require('../../../engine/lua/staging')
-local choose = require('./choose')
 local choosePlain = require('./choose-plain')
 local jobs = require('./jobs')
 local listing = require('./listing')
 local queues = require('./queue')
 
-local ATTEMPTS, DUE_AT, NEVER = jobs.ATTEMPTS, jobs.DUE_AT, jobs.NEVER
-local now = clock.now
+local NEVER, now = jobs.NEVER, clock.now
 
--- A job goes back to its old place in the line. Gives the end of the next lease.
-local function sweep(queue)
+-- When the next lease ends, once the lapsed ones are taken back.
+local function nextLeaseEnd(queue)
   local nextEnd = listing.timeAt(queue, 'active', 0) or NEVER
   if nextEnd > now or batch.allowance() == 0 then return nextEnd end
-  local lapsed = listing.entries(queue, 'active', now, 0, math.ceil(batch.allowance() / 2))
-  batch.allow(2 * listing.each(queue, 'active', lapsed, function(field, job)
-    local spent = job[ATTEMPTS] >= queue.attempts
-    local moved = jobs.move(queue, field, job, spent and 'dead' or 'waiting', spent and now or job[DUE_AT])
-    moved[jobs.ERROR] = 'The lease ran out'
-    jobs.store(queue, field, moved)
-  end))
-  staging.save()
+  require('./sweep')(queue)
   return listing.timeAt(queue, 'active', 0) or NEVER
 end
 
 local function run(queue, limit, sleeps)
   staging.save()
-  local nextEnd = sweep(queue)
+  local nextEnd = nextLeaseEnd(queue)
   local entries, leaseEnd = listing.entries(queue, 'waiting', now, 0, limit), now + queue.lease
   local token = #entries > 0 and queues.ticket(queue)
   local leased, passed, write = choosePlain(queue, entries, token, leaseEnd)
-  if not leased then leased, passed, write = choose(queue, entries, token, leaseEnd) end
-  local more = passed < #entries or passed == limit
+  if not leased then leased, passed, write = require('./choose')(queue, entries, token, leaseEnd) end
+  local more = listing.more(entries, passed, limit)
   local nextDue = not more and nextEnd > now and (listing.timeAt(queue, 'waiting', passed) or NEVER)
   if nextDue and sleeps and queue.texts.format and queue.numbers.alarm ~= nextDue then
     staging.put(queue.numbers, 'alarm', nextDue)

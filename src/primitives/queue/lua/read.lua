@@ -28,7 +28,7 @@ local function dead(queue, offset, limit)
     if not data then return false end
     list[#list + 1] = describe(field, job, data)
   end)
-  return true, list, passed, passed < #entries or passed == limit
+  return true, list, passed, listing.more(entries, passed, limit)
 end
 
 -- Replies with {delayed, due, active, dead} and the first waiting job's due time, or false if there is no queue.
