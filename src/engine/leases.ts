@@ -1,3 +1,4 @@
+import { Bag, type Placed } from '../core/bag.js';
 import { MAX_TIMER } from '../core/duration.js';
 import { RedatomError } from '../core/errors.js';
 import { leaseLostEvents } from '../core/events.js';
@@ -32,10 +33,9 @@ export function announceLoss({ kind, name }: Grant, why: string): RedatomError {
 }
 
 /** A lease as its holder sees it. It ends on a local deadline, so a silent link cannot hide its loss. */
-export class Tenure {
+export class Tenure implements Placed {
   /** Why it was lost, once that is known. Read `live` first. */
   loss: RedatomError | undefined;
-  /** Its index among the watchdog's leases of its length, or -1. */
   place = -1;
   private deadline: number;
   private ended = false;
@@ -115,8 +115,7 @@ export class Tenure {
 }
 
 interface Beat {
-  /** In no order. A Set that changes this often keeps the garbage collector busy. */
-  readonly tenures: Tenure[];
+  readonly tenures: Bag<Tenure>;
   readonly timer: NodeJS.Timeout;
 }
 
@@ -128,18 +127,12 @@ export class Watchdog {
   hold(grant: Grant): Tenure {
     const tenure = new Tenure(this, grant);
     if (this.closed) tenure.lose('the client was closed');
-    else
-      tenure.place = (this.beats.get(grant.duration) ?? this.start(grant.duration)).tenures.push(tenure) - 1;
+    else (this.beats.get(grant.duration) ?? this.start(grant.duration)).tenures.add(tenure);
     return tenure;
   }
 
   forget(tenure: Tenure): void {
-    if (tenure.place < 0) return;
-    const { tenures } = this.beats.get(tenure.grant.duration) as Beat;
-    const last = tenures.pop() as Tenure;
-    if (last !== tenure) tenures[tenure.place] = last;
-    last.place = tenure.place;
-    tenure.place = -1;
+    this.beats.get(tenure.grant.duration)?.tenures.delete(tenure);
   }
 
   /** Leases are left to run out, not released: their holders may still be at work. */
@@ -147,17 +140,17 @@ export class Watchdog {
     this.closed = true;
     for (const { tenures, timer } of this.beats.values()) {
       clearInterval(timer);
-      for (const tenure of [...tenures]) tenure.lose('the client was closed');
+      for (const tenure of tenures.list()) tenure.lose('the client was closed');
     }
     this.beats.clear();
   }
 
   private start(duration: number): Beat {
-    const tenures = [] as Tenure[];
+    const tenures = new Bag<Tenure>();
     const tick = (): void => {
       const now = performance.now();
-      for (const tenure of [...tenures]) tenure.tick(now);
-      if (tenures.length > 0) return;
+      for (const tenure of tenures.list()) tenure.tick(now);
+      if (tenures.size > 0) return;
       clearInterval(timer);
       this.beats.delete(duration);
     };

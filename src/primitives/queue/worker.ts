@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { inspect } from 'node:util';
 import { onAbort } from '../../core/abort.js';
+import { Bag, type Placed } from '../../core/bag.js';
 import { checkDuration, type Duration, MAX_TIMER } from '../../core/duration.js';
 import { RedatomError } from '../../core/errors.js';
 import { checkFunction, checkInteger, checkOptions, checkSignal } from '../../core/validate.js';
@@ -39,6 +40,11 @@ export interface QueueWorkerEvents<Data = unknown> {
   error: [error: unknown, job?: Job<Data>];
 }
 
+interface Run<Data> extends Placed {
+  readonly job: Job<Data>;
+  readonly lease: Lease;
+}
+
 /** Runs a handler on the jobs of a queue until it is closed. */
 export class QueueWorker<Data = unknown>
   extends EventEmitter<QueueWorkerEvents<Data>>
@@ -49,7 +55,7 @@ export class QueueWorker<Data = unknown>
   readonly #intake: Intake<Data>;
   readonly #detach: () => void;
   /** The jobs whose handlers are running. */
-  readonly #running = new Map<Lease, Job<Data>>();
+  readonly #running = new Bag<Run<Data>>();
   /** Leases whose end is on its way to Redis. */
   #ending = 0;
   #closing: Promise<void> | undefined;
@@ -132,7 +138,8 @@ export class QueueWorker<Data = unknown>
 
   async #run(job: Job<Data>, lease: Lease): Promise<void> {
     let failure: { error: unknown } | undefined;
-    this.#running.set(lease, job);
+    const run = { job, lease, place: -1 };
+    this.#running.add(run);
     try {
       const returned = await this.#handler(job);
       // To ack now would complete the job without the effects that were to commit with it.
@@ -140,7 +147,7 @@ export class QueueWorker<Data = unknown>
     } catch (error) {
       failure = { error };
     }
-    if (!this.#running.delete(lease)) return;
+    if (!this.#running.delete(run)) return;
     this.#ending++;
     // Before the ack, so that the next poll shares its batch.
     this.#intake.refill();
@@ -169,9 +176,8 @@ export class QueueWorker<Data = unknown>
   }
 
   #handBackAll(): void {
-    for (const [lease, job] of this.#running) {
-      this.#running.delete(lease);
-      void this.#handBack(job, lease);
+    for (const run of this.#running.list()) {
+      if (this.#running.delete(run)) void this.#handBack(run.job, run.lease);
     }
   }
 
