@@ -47,10 +47,10 @@ export class Encoder {
     if (original && isCopy(plan, original)) {
       if (this.copies++ === 0) calls.push(0);
       calls[calls.length - 1] = -this.copies;
-      this.weight += plan.details.weight ?? 1;
+      this.weight += plan.weight;
       return;
     }
-    this.original = plan.operation.folds && plan.details.id === undefined ? plan : undefined;
+    this.original = plan.operation.folds && plan.id === undefined ? plan : undefined;
     this.copies = 0;
     this.write(plan, calls);
   }
@@ -61,8 +61,7 @@ export class Encoder {
   }
 
   private write(plan: Plan<unknown>, list: Arg[]): void {
-    const { operation, args } = plan;
-    const { id, keys, steps, weight = 1 } = plan.details;
+    const { operation, args, id, ownKeys: keys, steps, weight } = plan;
     const count = args.length + (keys?.length ?? 0) + (steps ? 2 : 0) + (id === undefined ? 0 : 2);
     list.push(this.form(plan.target, operation, count, id !== undefined));
     if (id !== undefined) list.push(`${operation.rule}:${id}`, fingerprint(JSON.stringify(plan.intent)));
@@ -118,9 +117,9 @@ export class Encoder {
   }
 }
 
-function isCopy({ operation, target, args, details }: Plan<unknown>, original: Plan<unknown>): boolean {
+function isCopy({ operation, target, args, id, ownKeys }: Plan<unknown>, original: Plan<unknown>): boolean {
   if (operation !== original.operation || target.signature !== original.target.signature) return false;
-  if (details.id !== undefined || details.keys || args.length !== original.args.length) return false;
+  if (id !== undefined || ownKeys || args.length !== original.args.length) return false;
   for (let i = 0; i < args.length; i++) if (args[i] !== original.args[i]) return false;
   return true;
 }

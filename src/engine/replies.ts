@@ -33,11 +33,11 @@ export class Replies {
   }
 
   /** The current reply as the result of `plan`. Throws if the call failed. */
-  result<Result>({ operation, details }: Plan<Result>): Result {
+  result<Result>({ operation, context }: Plan<Result>): Result {
     if (this.status === FAILED) throw failure(new Error(this.values[0] as string));
     if (this.status === CONFLICT) return { ok: false, reason: 'conflict' } as Result;
     if (this.status === DUPLICATE) return { ok: false, reason: 'duplicate' } as Result;
-    const result = operation.decode(this.status !== REFUSED, this.values, details.context);
+    const result = operation.decode(this.status !== REFUSED, this.values, context);
     return this.status === REPLAYED ? { ...result, replayed: true } : result;
   }
 }

@@ -27,34 +27,50 @@ export interface StepDetails<Context> {
   readonly steps?: readonly Plan<unknown>[];
 }
 
-/** A step as the engine sees it. */
+/**
+ * A step as the engine sees it. It copies the details, so that all plans have one shape, and because V8 may take to
+ * making a literal that outlives its call in the old generation.
+ */
 export class Plan<Result> implements Step<Result> {
   declare readonly [result]: Result;
+  readonly context: unknown;
+  readonly id: string | undefined;
+  readonly ownKeys: readonly string[] | undefined;
+  readonly tag: string;
+  readonly weight: number;
+  readonly steps: readonly Plan<unknown>[] | undefined;
+  private readonly stated: StepDetails<unknown>['intent'];
+  private readonly refresh: StepDetails<unknown>['refresh'];
 
   constructor(
     readonly target: Target,
     readonly operation: Operation<Result>,
     readonly args: readonly Arg[],
-    readonly details: StepDetails<unknown>,
-  ) {}
-
-  get tag(): string {
-    return this.details.tag ?? this.target.tag;
+    details: StepDetails<unknown>,
+  ) {
+    this.context = details.context;
+    this.id = details.id;
+    this.ownKeys = details.keys;
+    this.tag = details.tag ?? target.tag;
+    this.weight = details.weight ?? 1;
+    this.steps = details.steps;
+    this.stated = details.intent;
+    this.refresh = details.refresh;
   }
 
   /** What two calls under one id must agree on. */
   get intent(): readonly Arg[] {
-    const { intent = this.args } = this.details;
-    return typeof intent === 'function' ? intent() : intent;
+    const { stated = this.args } = this;
+    return typeof stated === 'function' ? stated() : stated;
   }
 
   /** Every key that the call declares. */
   get keys(): string[] {
-    const { keys = [], steps = [] } = this.details;
-    return [...this.target.keys, ...keys, ...steps.flatMap((step) => step.keys)];
+    const { ownKeys = [], steps = [] } = this;
+    return [...this.target.keys, ...ownKeys, ...steps.flatMap((step) => step.keys)];
   }
 
   refreshed(): Plan<unknown> {
-    return this.details.refresh?.() ?? this;
+    return this.refresh?.() ?? this;
   }
 }

@@ -75,7 +75,7 @@ export class Transactions {
     }
     const plans = names.map((name) => this.check(name, steps[name]));
     let weight = 0;
-    for (const plan of plans) weight += plan.details.weight ?? 1;
+    for (const plan of plans) weight += plan.weight;
     if (weight > MAX_WEIGHT) {
       throw invalid(
         'the size of all steps together',
@@ -116,6 +116,6 @@ export class Transactions {
   }
 }
 
-function intentOf(name: string, { target, operation, details, intent }: Plan<unknown>): Arg {
-  return [name, target.kind.name, target.name, operation.rule, details.id ?? false, intent];
+function intentOf(name: string, { target, operation, id, intent }: Plan<unknown>): Arg {
+  return [name, target.kind.name, target.name, operation.rule, id ?? false, intent];
 }

@@ -40,9 +40,13 @@ export interface QueueWorkerEvents<Data = unknown> {
   error: [error: unknown, job?: Job<Data>];
 }
 
-interface Run<Data> extends Placed {
-  readonly job: Job<Data>;
-  readonly lease: Lease;
+class Run<Data> implements Placed {
+  place = -1;
+
+  constructor(
+    readonly job: Job<Data>,
+    readonly lease: Lease,
+  ) {}
 }
 
 /** Runs a handler on the jobs of a queue until it is closed. */
@@ -138,7 +142,7 @@ export class QueueWorker<Data = unknown>
 
   async #run(job: Job<Data>, lease: Lease): Promise<void> {
     let failure: { error: unknown } | undefined;
-    const run = { job, lease, place: -1 };
+    const run = new Run(job, lease);
     this.#running.add(run);
     try {
       const returned = await this.#handler(job);
