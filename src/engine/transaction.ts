@@ -92,7 +92,6 @@ export class Transactions {
       context: named,
       id,
       steps: plans,
-      weight: 0,
       intent: () => plans.map((plan, i) => intentOf(names[i] as string, plan)),
       refresh: () => this.join({ names, plans: plans.map((plan) => plan.refreshed()) }, id),
     });

@@ -72,7 +72,7 @@ export function describeWrites(target: Target) {
       const delay = delayOf(options);
       const at = instantOf(options);
       // Also bounds the data of a transaction, which cannot be split.
-      const weight = 3 + (json.length >>> 9);
+      const weight = (id === undefined ? 2 : 3) + (json.length >>> 9);
       if (id === undefined) {
         return target.step(addUnnamed, [json, delay, at], {
           intent: () => [canonical(json), delay, at],
