@@ -17,7 +17,8 @@ export interface ScriptCall {
 
 /** What follows a call. */
 export interface Sequel {
-  replied(): void;
+  /** Gives the outcome in the reply's place. */
+  replied(reply: unknown): unknown;
   /** Gives the outcome in the error's place. `waited` is about how many milliseconds the call took. */
   failed(error: unknown, waited: number): Promise<unknown>;
 }

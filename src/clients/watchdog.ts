@@ -18,8 +18,7 @@ class Watched {
   ) {}
 
   succeed(reply: unknown): void {
-    this.sequel?.replied();
-    this.resolve(reply);
+    this.resolve(this.sequel ? this.sequel.replied(reply) : reply);
   }
 
   fail(error: Error, now: number): void {

@@ -8,6 +8,10 @@ export class Flights {
 
   constructor(private readonly engine: Engine) {}
 
+  get size(): number {
+    return this.count;
+  }
+
   start(): void {
     if (this.engine.closed) throw closedError();
     if (this.count++ === 0) this.withdraw = this.engine.onClose(this.allLanded);

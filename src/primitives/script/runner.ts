@@ -8,6 +8,7 @@ import { strayKey } from '../../scripts/slots.js';
 import { Attempts, type AttemptsOwner } from './attempts.js';
 import { Flights } from './flights.js';
 import { Once } from './once.js';
+import { Pace } from './pace.js';
 import type { Routine } from './routine.js';
 
 /** One attempt. A class, because V8 may take to making an object literal in the old generation. */
@@ -31,19 +32,26 @@ class Call implements ScriptCall, Sequel {
     this.patience = runner.engine.courier.options.timeout;
   }
 
-  replied(): void {
-    this.runner.flights.land();
+  replied(reply: unknown): unknown {
+    const { flights, pace } = this.runner;
+    return pace.admit(flights.size)?.then(() => this.land(reply)) ?? this.land(reply);
   }
 
   failed(error: unknown, waited: number): Promise<unknown> {
     const { runner, routine } = this;
     return runner.settle(routine, this, performance.now() - waited, error).finally(runner.flights.land);
   }
+
+  private land(reply: unknown): unknown {
+    this.runner.flights.land();
+    return reply;
+  }
 }
 
 /** Runs users' scripts and functions. */
 export class Runner implements AttemptsOwner {
   readonly flights: Flights;
+  readonly pace = new Pace();
   legacy = false;
   lastReplyAt = 0;
   private readonly once: Once;
@@ -70,10 +78,7 @@ export class Runner implements AttemptsOwner {
     if (!connection.isReady(call.keys[0]) || strayKey(connection, call.keys) !== undefined) return;
     const startedAt = performance.now();
     return connection.evaluate(call).then(
-      (reply) => {
-        call.replied();
-        return reply;
-      },
+      (reply) => call.replied(reply),
       (error) => call.failed(error, performance.now() - startedAt),
     );
   }
