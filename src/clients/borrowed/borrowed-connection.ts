@@ -10,7 +10,7 @@ import {
   type ServerNode,
 } from '../connection.js';
 import { Own } from '../own/own-connection.js';
-import { Watchdog } from '../watchdog.js';
+import { SilenceWatch } from '../silence-watch.js';
 import type { Adapter } from './adapter.js';
 
 /** How long a client gets to become ready before a connection of our own is tried beside it. */
@@ -24,10 +24,10 @@ export class Borrowed implements Connection {
   readonly sharded: boolean;
   readonly #adapter: Adapter;
   /** One for each server that the client sends to. */
-  readonly #watchdogs = new Map<string, Watchdog>();
+  readonly #silences = new Map<string, SilenceWatch>();
   /** For the only server, or for keys whose server is not known. */
-  readonly #unrouted = new Watchdog();
-  readonly #attempts = new Map<Watchdog, Promise<void>>();
+  readonly #unrouted = new SilenceWatch();
+  readonly #attempts = new Map<SilenceWatch, Promise<void>>();
   readonly #closing = new AbortController();
   /** A signal is slow to ask on every call. */
   #ended = false;
@@ -44,7 +44,7 @@ export class Borrowed implements Connection {
 
   /** Whether the client itself would answer, as far as is known. */
   answers(key: string | undefined): boolean {
-    return this.#adapter.isReady(key) && !this.#watchdogOf(key).silent;
+    return this.#adapter.isReady(key) && !this.#silenceOf(key).silent;
   }
 
   isReady(key: string | undefined): boolean {
@@ -54,7 +54,7 @@ export class Borrowed implements Connection {
   }
 
   connect(key: string | undefined): Promise<void> {
-    const route = this.#watchdogOf(key);
+    const route = this.#silenceOf(key);
     let attempt = this.#attempts.get(route);
     if (!attempt) {
       attempt = this.#attempt(key, route).finally(() => this.#attempts.delete(route));
@@ -69,16 +69,16 @@ export class Borrowed implements Connection {
   }
 
   evaluateNow(call: ScriptCall & Sequel): Promise<unknown> | undefined {
-    const watchdog = this.#unrouted;
-    if (this.sharded || call.replica || this.#ended || watchdog.silent || !this.#adapter.isReady(undefined))
+    const silence = this.#unrouted;
+    if (this.sharded || call.replica || this.#ended || silence.silent || !this.#adapter.isReady(undefined))
       return;
-    return watchdog.watch(this.#adapter.evaluate(call), call.patience, undefined, false, call);
+    return silence.watch(this.#adapter.evaluate(call), call.patience, undefined, false, call);
   }
 
   evaluateOnClient(call: ScriptCall): Promise<unknown> {
     const closed = this.#closed();
     if (closed) return Promise.reject(new NotSentError(closed));
-    return this.#watchdogOf(call.keys[0]).watch(this.#adapter.evaluate(call), call.patience);
+    return this.#silenceOf(call.keys[0]).watch(this.#adapter.evaluate(call), call.patience);
   }
 
   /** Gives the client a moment to become ready, and says whether it did. */
@@ -96,7 +96,7 @@ export class Borrowed implements Connection {
     if (closed) throw new Error(closed);
     if (this.#own) return this.#own.nodes();
     await this.connect(undefined);
-    const watch = <T>(reply: Promise<T>) => this.#watchdogOf(undefined).watch(reply, ADMIN_PATIENCE);
+    const watch = <T>(reply: Promise<T>) => this.#silenceOf(undefined).watch(reply, ADMIN_PATIENCE);
     const { address, send } = await watch(this.#adapter.node());
     return [{ address, role: 'primary', send: (args) => watch(send(args)) }];
   }
@@ -109,7 +109,7 @@ export class Borrowed implements Connection {
     this.#ended = true;
     this.#closing.abort();
     const error = new Error('The connection was closed');
-    for (const watchdog of [this.#unrouted, ...this.#watchdogs.values()]) watchdog.abort(error);
+    for (const silence of [this.#unrouted, ...this.#silences.values()]) silence.abort(error);
     await this.#own?.close();
   }
 
@@ -125,7 +125,7 @@ export class Borrowed implements Connection {
     return this.sharded && (key?.includes('{}') || this.#adapter.misroutes?.(call) === true);
   }
 
-  async #attempt(key: string | undefined, route: Watchdog): Promise<void> {
+  async #attempt(key: string | undefined, route: SilenceWatch): Promise<void> {
     if (!this.isReady(key) && !route.silent) await this.awaitClient(key);
     const closed = this.#closed();
     if (closed) throw new Error(closed);
@@ -141,14 +141,14 @@ export class Borrowed implements Connection {
     if (!(await this.awaitClient(key, Number.POSITIVE_INFINITY, () => settled))) await ours;
   }
 
-  #watchdogOf(key: string | undefined): Watchdog {
+  #silenceOf(key: string | undefined): SilenceWatch {
     const route = key === undefined ? undefined : this.#adapter.routeOf?.(key);
     if (route === undefined) return this.#unrouted;
-    let watchdog = this.#watchdogs.get(route);
-    if (!watchdog) {
-      watchdog = new Watchdog();
-      this.#watchdogs.set(route, watchdog);
+    let silence = this.#silences.get(route);
+    if (!silence) {
+      silence = new SilenceWatch();
+      this.#silences.set(route, silence);
     }
-    return watchdog;
+    return silence;
   }
 }

@@ -5,7 +5,7 @@ import { within } from '../../core/time.js';
 import { fieldsOf, loginOf } from '../command.js';
 import { type Argument, NotSentError } from '../connection.js';
 import { type Access, type Address, socketOptions } from '../settings.js';
-import { Watchdog } from '../watchdog.js';
+import { SilenceWatch } from '../silence-watch.js';
 
 const PROTOCOL = { RESP: 2 } as const;
 const BINARY = { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer } };
@@ -30,7 +30,7 @@ export class Link {
   hello = new Map<unknown, unknown>();
   readonly #client;
   readonly #abort = new AbortController();
-  readonly #watchdog = new Watchdog((error) => this.fail(error));
+  readonly #silence = new SilenceWatch((error) => this.fail(error));
   readonly #patience: number;
   #onEnd: (failed: boolean) => void = ignore;
   #error: Error | undefined;
@@ -80,13 +80,13 @@ export class Link {
   ): Promise<unknown> {
     if (this.#error) return Promise.reject(new NotSentError(this.#error.message));
     const reply = this.#client.sendCommand<unknown>(args, binary ? BINARY : undefined);
-    return this.#watchdog.watch(reply, patience, recover);
+    return this.#silence.watch(reply, patience, recover);
   }
 
   /** As `send`, for a command that holds up all later ones. */
   block(args: readonly Argument[], patience: number): Promise<unknown> {
     if (this.#error) return Promise.reject(this.#error);
-    return this.#watchdog.watch(this.#client.sendCommand(args), patience, undefined, true);
+    return this.#silence.watch(this.#client.sendCommand(args), patience, undefined, true);
   }
 
   /** Starts to listen on a channel, or without a listener stops. */
@@ -95,7 +95,7 @@ export class Link {
     const reply = listener
       ? this.#client[sharded ? 'sSubscribe' : 'subscribe'](channel, listener)
       : this.#client[sharded ? 'sUnsubscribe' : 'unsubscribe'](channel);
-    await this.#watchdog.watch(reply, this.#patience);
+    await this.#silence.watch(reply, this.#patience);
   }
 
   /** Takes no more calls, and ends once those in flight are answered. */
@@ -118,8 +118,8 @@ export class Link {
 
   #drain(): void {
     this.ready = false;
-    this.#watchdog.limit = FAREWELL;
-    const closeIfIdle = () => this.#watchdog.idle && this.close();
+    this.#silence.limit = FAREWELL;
+    const closeIfIdle = () => this.#silence.idle && this.close();
     this.#farewell = setInterval(closeIfIdle, 20);
     closeIfIdle();
   }
@@ -129,7 +129,7 @@ export class Link {
     this.#error = error;
     this.ready = false;
     clearInterval(this.#farewell);
-    this.#watchdog.abort(error);
+    this.#silence.abort(error);
     this.#client.destroy();
     // The client cannot end a socket that is still connecting.
     this.#abort.abort();

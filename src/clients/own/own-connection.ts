@@ -14,7 +14,7 @@ import { announcedBy, type Settings } from '../settings.js';
 import { checkSupport, isConfirmed, isSupported, waitCommand } from './durability.js';
 import type { Link } from './link.js';
 import { Replicas } from './replicas.js';
-import type { Lane, Role, Server } from './server.js';
+import type { Purpose, Role, Server } from './server.js';
 import { Subscriptions } from './subscriptions.js';
 import { Topology } from './topology.js';
 
@@ -128,8 +128,8 @@ export class Own implements OwnConnection {
     return key === undefined ? undefined : this.keyPrefix + key;
   }
 
-  #ready(key: string | undefined, lane: Lane): Link | undefined {
-    return this.#topology.shardOf(this.#whole(key))?.primary.ready(lane);
+  #ready(key: string | undefined, purpose: Purpose): Link | undefined {
+    return this.#topology.shardOf(this.#whole(key))?.primary.ready(purpose);
   }
 
   #send(link: Link, call: ScriptCall, redirects: number): Promise<unknown> {

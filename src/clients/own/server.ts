@@ -7,13 +7,13 @@ export type Role = 'primary' | 'replica';
  * What a link is kept for. WAIT and SUBSCRIBE each take a socket over, and SCRIPT KILL must not queue behind
  * the script that it is meant to end.
  */
-export type Lane = 'calls' | 'durable' | 'channels' | 'shardChannels' | 'admin';
+export type Purpose = 'calls' | 'durable' | 'channels' | 'shardChannels' | 'admin';
 
-/** One server in one role, with at most one link for each lane, opened on first use. */
+/** One server in one role, with at most one link for each purpose, opened on first use. */
 export class Server {
   readonly address: Address;
   readonly role: Role;
-  readonly links: Partial<Record<Lane, Link>> = {};
+  readonly links: Partial<Record<Purpose, Link>> = {};
   /** Something suggests that it has lost its role, so the topology is to be read again before it is used. */
   suspect = false;
   /** When a link to it last failed, on the clock of `performance.now()`. */
@@ -27,16 +27,16 @@ export class Server {
     this.#dial = dial;
   }
 
-  ready(lane: Lane): Link | undefined {
-    const link = this.links[lane];
+  ready(purpose: Purpose): Link | undefined {
+    const link = this.links[purpose];
     return link?.ready && !this.suspect ? link : undefined;
   }
 
-  async open(lane: Lane): Promise<Link> {
+  async open(purpose: Purpose): Promise<Link> {
     if (this.#retired) throw new Error(`Redis at ${this.address} is no longer the ${this.role}`);
-    let link = this.links[lane];
+    let link = this.links[purpose];
     if (!link || link.spent) {
-      link = this.links[lane] = this.#dial();
+      link = this.links[purpose] = this.#dial();
       link.ended.then((failed) => failed && this.doubt());
     }
     return link.opened;

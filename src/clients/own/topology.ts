@@ -8,7 +8,7 @@ import { Dialer } from './dialer.js';
 import { firstAnswer } from './first-answer.js';
 import type { Link } from './link.js';
 import { Sentinels } from './sentinels.js';
-import { type Lane, type Role, Server } from './server.js';
+import { type Purpose, type Role, Server } from './server.js';
 
 export interface Shard {
   readonly primary: Server;
@@ -28,7 +28,7 @@ export class Topology {
   readonly #closing = new AbortController();
   readonly #sentinels: Sentinels | undefined;
   readonly #servers = new Map<string, Server>();
-  /** Connection attempts under way, by lane and primary. */
+  /** Connection attempts under way, by purpose and primary. */
   readonly #reaching = new Map<string, Promise<Link>>();
   #shards: Shard[] = [];
   #slots: (Shard | undefined)[] = [];
@@ -76,7 +76,7 @@ export class Topology {
   }
 
   /** One attempt at a link to the primary of `key`, shared by all who want the same. */
-  async reach(key: string | undefined, lane: Lane): Promise<Link> {
+  async reach(key: string | undefined, purpose: Purpose): Promise<Link> {
     const known = this.shardOf(key)?.primary;
     if (!known) await this.refresh();
     // With the Sentinels or the other nodes out of reach, the last known primary is still worth a try.
@@ -84,13 +84,13 @@ export class Topology {
     const primary = this.shardOf(key)?.primary;
     if (!primary) throw new Error('CLUSTERDOWN No node serves the slot of this key');
     primary.suspect = false;
-    const ready = primary.ready(lane);
+    const ready = primary.ready(purpose);
     if (ready) return ready;
 
-    const id = `${lane} ${primary.address}`;
+    const id = `${purpose} ${primary.address}`;
     let attempt = this.#reaching.get(id);
     if (!attempt) {
-      attempt = this.#open(primary, lane).finally(() => this.#reaching.delete(id));
+      attempt = this.#open(primary, purpose).finally(() => this.#reaching.delete(id));
       this.#reaching.set(id, attempt);
     }
     return attempt;
@@ -130,10 +130,10 @@ export class Topology {
     this.#dialer.close();
   }
 
-  async #open(primary: Server, lane: Lane): Promise<Link> {
+  async #open(primary: Server, purpose: Purpose): Promise<Link> {
     // A reading that finds a successor retires this server, which ends the attempt.
     const poll = setInterval(() => this.refreshSoon(), SUCCESSOR_POLL);
-    const link = await primary.open(lane).finally(() => clearInterval(poll));
+    const link = await primary.open(purpose).finally(() => clearInterval(poll));
     if (this.#sentinels && link.hello.get('role') === 'replica') {
       this.#sentinels.distrustLastAnswer();
       link.fail(new Error('the Sentinels call it the primary, but it is a replica'));

@@ -1,6 +1,6 @@
 import type { Expression } from 'luaparse';
 import { words } from '../words.js';
-import type { Command, Program } from './program.js';
+import type { Command, ParsedScript } from './parsed-script.js';
 
 /** Refused inside a script by every supported server. */
 export const FORBIDDEN = words(`
@@ -45,8 +45,8 @@ const FIRST_KEY = words(`
   ZSCAN ZSCORE`);
 
 /** The arguments that name keys. None for a command that is not listed. */
-export function keysOf(program: Program, { name, args }: Command): Expression[] {
-  const counted = (at: number) => args.slice(at + 1, at + 1 + Number(program.constantOf(args[at]) ?? 1));
+export function keysOf(parsed: ParsedScript, { name, args }: Command): Expression[] {
+  const counted = (at: number) => args.slice(at + 1, at + 1 + Number(parsed.constantOf(args[at]) ?? 1));
   if (FIRST_KEY.has(name)) return args.slice(0, 1);
   if (TWO_KEYS.has(name)) return args.slice(0, 2);
   if (ALL_KEYS.has(name)) return args;
@@ -57,14 +57,12 @@ export function keysOf(program: Program, { name, args }: Command): Expression[] 
 }
 
 /** Whether the reply grows with the collection. Hashes are left out: most are records of a few fields. */
-export function readsAll(program: Program, command: Command): boolean {
+export function readsAll(parsed: ParsedScript, command: Command): boolean {
   const { name, args } = command;
   if (/^(KEYS|SMEMBERS|SDIFF|SINTER|SUNION)$/.test(name)) return true;
-  if (program.hasOption(command, 'LIMIT', 'COUNT')) return false;
+  if (parsed.hasOption(command, 'LIMIT', 'COUNT')) return false;
   if (/^(Z(REV)?RANGEBY(SCORE|LEX)|X(REV)?RANGE)$/.test(name)) return args.length >= 3;
   if (!/^(LRANGE|Z(REV)?RANGE)$/.test(name)) return false;
-  const fromStart = Number(program.constantOf(args[1])) >= 0;
-  return (
-    program.hasOption(command, 'BYSCORE', 'BYLEX') || (fromStart && program.constantOf(args[2]) === '-1')
-  );
+  const fromStart = Number(parsed.constantOf(args[1])) >= 0;
+  return parsed.hasOption(command, 'BYSCORE', 'BYLEX') || (fromStart && parsed.constantOf(args[2]) === '-1');
 }

@@ -2,7 +2,7 @@ import { checkBoolean, checkInteger, checkOptions, invalid } from '../../core/va
 import { checkSource } from '../../scripts/source.js';
 import { type LintFinding, type Report, SEVERITIES } from './finding.js';
 import { parse } from './parse.js';
-import { Program } from './program.js';
+import { ParsedScript } from './parsed-script.js';
 import { checkCommands } from './rules/commands.js';
 import { checkErrors } from './rules/errors.js';
 import { checkGlobals } from './rules/globals.js';
@@ -48,9 +48,9 @@ export function lint(source: string, options: LintOptions = {}): LintFinding[] {
 
   const chunk = parse(text);
   if ('rule' in chunk) return [chunk];
-  const program = new Program(text, chunk, module);
-  const codeLines = linesOfCode(program);
-  const isSilenced = readSilences(program, codeLines);
+  const parsed = new ParsedScript(text, chunk, module);
+  const codeLines = linesOfCode(parsed);
+  const isSilenced = readSilences(parsed, codeLines);
   const findings = new Map<string, LintFinding>();
   const report: Report = (rule, at, message, fix) => {
     if (isSilenced(rule, at)) return;
@@ -66,15 +66,15 @@ export function lint(source: string, options: LintOptions = {}): LintFinding[] {
     });
   };
 
-  checkGlobals(program, report, globals);
-  checkKeys(program, report);
-  checkCommands(program, report);
-  checkLoops(program, report);
-  checkUnpack(program, report);
-  checkRefusals(program, report);
-  checkMissingValues(program, report);
-  checkReturns(program, report);
-  checkErrors(program, report);
-  checkLength(program, report, codeLines, maxLines);
+  checkGlobals(parsed, report, globals);
+  checkKeys(parsed, report);
+  checkCommands(parsed, report);
+  checkLoops(parsed, report);
+  checkUnpack(parsed, report);
+  checkRefusals(parsed, report);
+  checkMissingValues(parsed, report);
+  checkReturns(parsed, report);
+  checkErrors(parsed, report);
+  checkLength(parsed, report, codeLines, maxLines);
   return [...findings.values()].sort((a, b) => a.line - b.line || a.column - b.column);
 }

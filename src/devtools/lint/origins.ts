@@ -1,5 +1,5 @@
 import type { Node } from 'luaparse';
-import type { Program } from './program.js';
+import type { ParsedScript } from './parsed-script.js';
 import { argumentsOf, isCall } from './tree.js';
 
 export type Origin = 'KEYS' | 'ARGV' | 'literal' | 'concatenation' | 'reply';
@@ -7,20 +7,20 @@ export type Origin = 'KEYS' | 'ARGV' | 'literal' | 'concatenation' | 'reply';
 const PASS_THROUGH = ['tostring', 'unpack', 'ipairs', 'pairs', 'cjson.decode', 'cmsgpack.unpack'];
 
 /** Where each expression's value comes from, for those where it can be shown. An item has its table's origin. */
-export function findOrigins(program: Program): Map<Node, Origin> {
-  const { variables } = program.scopes;
+export function findOrigins(parsed: ParsedScript): Map<Node, Origin> {
+  const { variables } = parsed.scopes;
   const origins = new Map<Node, Origin>();
   const parameters = new Map<Node | undefined, Origin>();
-  for (const callback of program.registered) {
+  for (const callback of parsed.registered) {
     parameters.set(callback.parameters[0], 'KEYS').set(callback.parameters[1], 'ARGV');
   }
 
   function ofVariable(node: Node): Origin | undefined {
-    if (program.valueOf(node) !== node) return origins.get(program.valueOf(node));
+    if (parsed.valueOf(node) !== node) return origins.get(parsed.valueOf(node));
     const variable = variables.get(node);
-    if (!variable) return (['KEYS', 'ARGV'] as const).find((name) => name === program.pathOf(node));
+    if (!variable) return (['KEYS', 'ARGV'] as const).find((name) => name === parsed.pathOf(node));
     if (variable.reassigned) return undefined;
-    const loop = program.parentOf(variable.declaration);
+    const loop = parsed.parentOf(variable.declaration);
     if (loop?.type !== 'ForGenericStatement') return parameters.get(variable.declaration);
     return loop.variables[1] === variable.declaration ? origins.get(loop.iterators[0] as Node) : undefined;
   }
@@ -32,13 +32,13 @@ export function findOrigins(program: Program): Map<Node, Origin> {
     if (node.type === 'IndexExpression' || node.type === 'MemberExpression') return origins.get(node.base);
     if (node.type === 'LogicalExpression' && node.operator === 'or') return origins.get(node.left);
     if (!isCall(node)) return undefined;
-    if (program.commandAt(node)) return 'reply';
-    const callee = program.calleeOf(node) ?? '';
+    if (parsed.commandAt(node)) return 'reply';
+    const callee = parsed.calleeOf(node) ?? '';
     if (callee === 'string.format' || callee === 'table.concat') return 'concatenation';
     return PASS_THROUGH.includes(callee) ? origins.get(argumentsOf(node)[0] as Node) : undefined;
   }
 
-  for (const node of program.nodes) {
+  for (const node of parsed.nodes) {
     const origin = find(node);
     if (origin) origins.set(node, origin);
   }

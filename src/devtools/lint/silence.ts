@@ -1,13 +1,13 @@
 import type { Node } from 'luaparse';
 import type { LintRule } from './finding.js';
 import { rangeOf } from './parse.js';
-import type { Program } from './program.js';
+import type { ParsedScript } from './parsed-script.js';
 import { lineOf } from './tree.js';
 
 const DIRECTIVE = /^[-\s]*redatom-ignore(-file)?[ \t]+([a-z-]+(?:[ \t]*,[ \t]*[a-z-]+)*)/;
 
 /** The numbers of the lines that hold more than comments, blanks and a shebang, in order. */
-export function linesOfCode({ source, chunk }: Program): number[] {
+export function linesOfCode({ source, chunk }: ParsedScript): number[] {
   let code = '';
   let from = 0;
   for (const comment of chunk.comments ?? []) {
@@ -20,10 +20,13 @@ export function linesOfCode({ source, chunk }: Program): number[] {
 }
 
 /** Reads the `-- redatom-ignore` comments. Each covers its own line if that has code, else the next that has. */
-export function readSilences(program: Program, codeLines: number[]): (rule: LintRule, at: Node) => boolean {
+export function readSilences(
+  parsed: ParsedScript,
+  codeLines: number[],
+): (rule: LintRule, at: Node) => boolean {
   const silenced = new Set<string>();
   let next = 0;
-  for (const comment of program.chunk.comments ?? []) {
+  for (const comment of parsed.chunk.comments ?? []) {
     const [, wholeFile, rules] = DIRECTIVE.exec(comment.value) ?? [];
     while ((codeLines[next] ?? Infinity) < lineOf(comment)) next++;
     for (const rule of rules?.split(',') ?? []) {
@@ -32,7 +35,7 @@ export function readSilences(program: Program, codeLines: number[]): (rule: Lint
   }
   return (rule, at) => {
     const isStatement = (node: Node) => /(Statement|Clause)$/.test(node.type);
-    const statement = isStatement(at) ? at : (program.enclosing(at, isStatement) ?? at);
+    const statement = isStatement(at) ? at : (parsed.enclosing(at, isStatement) ?? at);
     return ['file', lineOf(at), lineOf(statement)].some((place) => silenced.has(`${rule} ${place}`));
   };
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Chunk, Node } from 'luaparse';
 import { Linker } from '../../scripts/link.js';
 import { rangeOf } from '../lint/parse.js';
-import { Program } from '../lint/program.js';
+import { ParsedScript } from '../lint/parsed-script.js';
 import { isLoop } from '../lint/tree.js';
 import tracer from './tracer.lua';
 
@@ -15,23 +15,23 @@ const LIMITS = 'steps = 5e6, entries = 10000, depth = 100, bytes = 4 * 2^20, mem
  * tracer owns, and each loop and function reports its steps. `tag` marks its report in the debugger's output.
  */
 export function instrument(source: string, chunk: Chunk, timeout: number): { script: string; tag: string } {
-  const program = new Program(source, chunk, false);
+  const parsed = new ParsedScript(source, chunk, false);
   // The script must not be able to name these.
   const secret = randomBytes(8).toString('hex');
   const [globals, step] = [`globals_${secret}`, `step_${secret}`];
   const shebang = /^#!.*\n?/.exec(source)?.[0] ?? '';
 
   const insertions: [offset: number, text: string][] = [];
-  for (const node of program.nodes) {
+  for (const node of parsed.nodes) {
     const start = bodyStart(node);
     if (start !== undefined) insertions.push([start, ` ${step}(); `]);
     // A tail call would take the caller's line off the stack.
     const result = node.type === 'ReturnStatement' && node.arguments.length === 1 && node.arguments[0];
-    if (result && program.commandAt(result)) {
+    if (result && parsed.commandAt(result)) {
       insertions.push([rangeOf(node)[0] + 'return'.length, '('], [rangeOf(result)[1], ')']);
     }
   }
-  for (const name of [...program.scopes.globalReads, ...program.scopes.globalWrites]) {
+  for (const name of [...parsed.scopes.globalReads, ...parsed.scopes.globalWrites]) {
     insertions.push([rangeOf(name)[0], ` ${globals}.`]);
   }
 

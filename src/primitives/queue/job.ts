@@ -11,7 +11,7 @@ import type { AckJobResult, Job, JobSteps, RetryJobOptions, RetryJobResult } fro
 const MAX_ERROR_LENGTH = 1000;
 
 /** What the jobs of one poll have in common. */
-export interface Delivery {
+export interface Handout {
   readonly store: Store;
   readonly token: number;
   readonly askedAt: number;
@@ -74,27 +74,27 @@ export class Lease implements Grant {
   private lossTold = false;
 
   constructor(
-    private readonly delivery: Delivery,
+    private readonly handout: Handout,
     private readonly field: string,
     private readonly attempt: number,
   ) {
-    const { target, lease } = delivery.store;
+    const { target, lease } = handout.store;
     this.name = target.name;
     this.duration = lease;
-    this.askedAt = delivery.askedAt;
-    this.renewFor = delivery.renewFor;
+    this.askedAt = handout.askedAt;
+    this.renewFor = handout.renewFor;
     this.tenure = target.home.engine.watchdog.hold(this);
   }
 
   ack(): Step<AckJobResult> {
-    const { store, token } = this.delivery;
+    const { store, token } = this.handout;
     return store.target.step(ack, [this.field, token], { context: this, intent: [this.field], weight: 2 });
   }
 
   retry(options: RetryJobOptions = {}): Step<RetryJobResult> {
     const { delay, error } = checkOptions('options', options, ['delay', 'error']);
     const asked = delay === undefined ? undefined : checkDuration('delay', delay, 0);
-    return this.giveUp(asked ?? this.delivery.store.backoff(this.attempt), asked ?? true, error);
+    return this.giveUp(asked ?? this.handout.store.backoff(this.attempt), asked ?? true, error);
   }
 
   fail(error: unknown): Step<RetryJobResult> {
@@ -102,13 +102,13 @@ export class Lease implements Grant {
   }
 
   release(): Step<boolean> {
-    const { store, token } = this.delivery;
+    const { store, token } = this.handout;
     return store.target.step(release, [this.field, token], { context: this });
   }
 
   /** Runs one of the steps above by itself. Renewal stops first, or it could mistake the end for a loss. */
   end<Result>(describe: () => Step<Result>): Promise<Result> {
-    return this.delivery.store.target.home.run(() => {
+    return this.handout.store.target.home.run(() => {
       const step = describe();
       this.tenure.end();
       return step;
@@ -117,7 +117,7 @@ export class Lease implements Grant {
 
   /** A replayed transaction may carry the token of an earlier lease, and has then not ended this one. */
   ended(token: unknown, ending: Ending): boolean {
-    if (token !== this.delivery.token) return false;
+    if (token !== this.handout.token) return false;
     this.ending = ending;
     this.tenure.end();
     return true;
@@ -136,7 +136,7 @@ export class Lease implements Grant {
   }
 
   async renew(duration: number): Promise<boolean> {
-    const { store, token } = this.delivery;
+    const { store, token } = this.handout;
     const held = await store.target.home.run(() => store.target.step(renew, [this.field, token, duration]));
     // After a resend, this answer can overtake that of the transaction which ended the lease.
     if (!held && this.inStep) throw new Undecided();
@@ -144,7 +144,7 @@ export class Lease implements Grant {
   }
 
   private giveUp(delay: number | false, asked: number | boolean, error: unknown): Step<RetryJobResult> {
-    const { store, token } = this.delivery;
+    const { store, token } = this.handout;
     const message = error !== undefined && describeError(error);
     const intent = [this.field, asked, message];
     return store.target.step(retry, [this.field, token, delay, message], { context: this, intent });

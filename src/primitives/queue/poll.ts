@@ -31,7 +31,7 @@ const poll = defineOperation({
   frees: true,
   decode(_, [leased, token, wait], request: Request): Polled<unknown> {
     const list = leased as Value[];
-    const delivery = { ...request, token: token as number };
+    const handout = { ...request, token: token as number };
     // Parsed before any lease is held, so that bad data leaves none behind to be renewed for ever.
     const data: unknown[] = [];
     for (let i = 1; i < list.length; i += 4) data.push(fromJson(list[i] as string));
@@ -40,7 +40,7 @@ const poll = defineOperation({
     for (let i = 0; i < list.length; i += 4) {
       const field = list[i] as string;
       const attempt = list[i + 2] as number;
-      const lease = new Lease(delivery, field, attempt);
+      const lease = new Lease(handout, field, attempt);
       leases.push(lease);
       jobs.push(new LeasedJob(lease, idOf(field), data[i / 4], attempt, list[i + 3] as number));
     }

@@ -1,9 +1,9 @@
 import { BLOCKING, FORBIDDEN } from '../commands.js';
 import type { Report } from '../finding.js';
-import type { Program } from '../program.js';
+import type { ParsedScript } from '../parsed-script.js';
 
-export function checkCommands(program: Program, report: Report): void {
-  for (const command of program.commands) {
+export function checkCommands(parsed: ParsedScript, report: Report): void {
+  for (const command of parsed.commands) {
     const { name, node } = command;
     if (name === 'KEYS') {
       const message = 'KEYS walks every key on the server while all other clients wait.';
@@ -14,7 +14,7 @@ export function checkCommands(program: Program, report: Report): void {
         ? 'Remove it: no other command runs during a script.'
         : 'Send it from the client.';
       report('forbidden-command', node, `Redis refuses ${name} inside a script.`, fix);
-    } else if (BLOCKING.has(name) || (/^XREAD(GROUP)?$/.test(name) && program.hasOption(command, 'BLOCK'))) {
+    } else if (BLOCKING.has(name) || (/^XREAD(GROUP)?$/.test(name) && parsed.hasOption(command, 'BLOCK'))) {
       const message = `A script cannot wait: ${name} is refused or returns at once, depending on the server.`;
       report('blocking-command', node, message, 'Use the form that does not block, and wait in the client.');
     }

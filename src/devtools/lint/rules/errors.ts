@@ -1,15 +1,15 @@
 import type { Node } from 'luaparse';
 import type { Report } from '../finding.js';
-import type { Program } from '../program.js';
+import type { ParsedScript } from '../parsed-script.js';
 import { argumentsOf, isCall } from '../tree.js';
 
 /** A script that catches errors may raise any table for itself. */
-export function checkErrors(program: Program, report: Report): void {
-  const calls = program.nodes.filter(isCall);
-  if (calls.some((call) => /^x?pcall$/.test(program.calleeOf(call) ?? ''))) return;
+export function checkErrors(parsed: ParsedScript, report: Report): void {
+  const calls = parsed.nodes.filter(isCall);
+  if (calls.some((call) => /^x?pcall$/.test(parsed.calleeOf(call) ?? ''))) return;
   for (const call of calls) {
     const [raised] = argumentsOf(call);
-    if (program.calleeOf(call) !== 'error' || raised?.type !== 'TableConstructorExpression') continue;
+    if (parsed.calleeOf(call) !== 'error' || raised?.type !== 'TableConstructorExpression') continue;
     if (raised.fields.some(mayBeErr)) continue;
     const message = 'A raised table with no "err" loses its contents, and crashes some versions of Redis 7.';
     report('error-table', raised, message, "Raise a string, or return redis.error_reply('CODE text').");

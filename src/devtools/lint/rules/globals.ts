@@ -1,6 +1,6 @@
 import { words } from '../../words.js';
 import type { Report } from '../finding.js';
-import type { Program } from '../program.js';
+import type { ParsedScript } from '../parsed-script.js';
 
 const BUILT_IN = words(`
   redis server cjson cmsgpack struct bit math string table coroutine os _G _VERSION assert collectgarbage error
@@ -14,14 +14,14 @@ const FIXES = new Map([
   ['require', 'Put the code in the script itself.'],
 ]);
 
-export function checkGlobals(program: Program, report: Report, allowed: readonly string[]): void {
-  const known = new Set([...BUILT_IN, ...allowed, ...(program.isLibrary ? [] : ['KEYS', 'ARGV'])]);
-  for (const node of program.scopes.globalWrites) {
+export function checkGlobals(parsed: ParsedScript, report: Report, allowed: readonly string[]): void {
+  const known = new Set([...BUILT_IN, ...allowed, ...(parsed.isLibrary ? [] : ['KEYS', 'ARGV'])]);
+  for (const node of parsed.scopes.globalWrites) {
     const message = `'${node.name}' is not local, and Redis stops a script that sets a global.`;
     report('global', node, message, 'Declare it with local.');
     known.add(node.name);
   }
-  for (const node of program.scopes.globalReads) {
+  for (const node of parsed.scopes.globalReads) {
     if (known.has(node.name)) continue;
     const message = `'${node.name}' is not defined, and Redis stops a script that reads it.`;
     report(
@@ -31,8 +31,8 @@ export function checkGlobals(program: Program, report: Report, allowed: readonly
       FIXES.get(node.name) ?? 'Check the spelling, or declare it above with local.',
     );
   }
-  for (const node of program.nodes) {
-    if (program.calleeOf(node) !== 'table.unpack') continue;
+  for (const node of parsed.nodes) {
+    if (parsed.calleeOf(node) !== 'table.unpack') continue;
     report('global', node, 'table.unpack does not exist in Lua 5.1, which Redis runs.', 'Use unpack.');
   }
 }

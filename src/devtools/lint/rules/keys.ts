@@ -2,7 +2,7 @@ import type { Node } from 'luaparse';
 import { keysOf } from '../commands.js';
 import type { Report } from '../finding.js';
 import { findOrigins } from '../origins.js';
-import type { Program } from '../program.js';
+import type { ParsedScript } from '../parsed-script.js';
 import { argumentsOf, isCall } from '../tree.js';
 
 const CAUSES = {
@@ -12,23 +12,23 @@ const CAUSES = {
   reply: 'comes from a reply',
 };
 
-export function checkKeys(program: Program, report: Report): void {
-  const origins = findOrigins(program);
+export function checkKeys(parsed: ParsedScript, report: Report): void {
+  const origins = findOrigins(parsed);
   // The declarations of variables that are used as keys. A parameter among them makes its arguments keys.
   const usedAsKey = new Set<Node | undefined>();
 
   function keysIn(node: Node): Node[] {
     if (!isCall(node)) return [];
-    const command = program.commandAt(node);
-    if (command) return keysOf(program, command);
-    const callee = program.valueOf(node.base);
+    const command = parsed.commandAt(node);
+    if (command) return keysOf(parsed, command);
+    const callee = parsed.valueOf(node.base);
     if (callee.type !== 'FunctionDeclaration') return [];
     return argumentsOf(node).filter((_, i) => usedAsKey.has(callee.parameters[i]));
   }
 
-  for (const node of program.nodes) {
+  for (const node of parsed.nodes) {
     for (const key of keysIn(node)) {
-      const variable = program.scopes.variables.get(program.valueOf(key));
+      const variable = parsed.scopes.variables.get(parsed.valueOf(key));
       if (variable && !variable.reassigned) usedAsKey.add(variable.declaration);
       const origin = origins.get(key);
       if (!origin || origin === 'KEYS') continue;

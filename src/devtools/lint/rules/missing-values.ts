@@ -1,38 +1,37 @@
 import type { BinaryExpression, Node } from 'luaparse';
 import { NULLABLE, NULLABLE_ITEMS } from '../commands.js';
 import type { Report } from '../finding.js';
-import type { Command, Program } from '../program.js';
+import type { Command, ParsedScript } from '../parsed-script.js';
 import { argumentsOf, isArithmetic, isCall } from '../tree.js';
 
 /** The two ways to get a missing key wrong: it reaches Lua as `false`, and `tonumber` makes that `nil`. */
-export function checkMissingValues(program: Program, report: Report): void {
-  const tested = findTested(program);
+export function checkMissingValues(parsed: ParsedScript, report: Report): void {
+  const tested = findTested(parsed);
   const probed = new Set(
-    program.commands.flatMap(({ name, args: [key] }) =>
-      key && !mayBeMissing(name) ? [program.textOf(key)] : [],
+    parsed.commands.flatMap(({ name, args: [key] }) =>
+      key && !mayBeMissing(name) ? [parsed.textOf(key)] : [],
     ),
   );
   // Under RESP3 a missing value is nil.
-  const usesResp3 = program.nodes.some((node) => program.calleeOf(node) === 'redis.setresp');
+  const usesResp3 = parsed.nodes.some((node) => parsed.calleeOf(node) === 'redis.setresp');
   const reported = new Set<Node>();
 
   function checkComparison(node: BinaryExpression, operand: Node): void {
-    const command = itemOf(program, operand) ?? program.replyIn(operand);
-    if (!command || usesResp3 || alsoTestsFalse(program, node, operand)) return;
+    const command = itemOf(parsed, operand) ?? parsed.replyIn(operand);
+    if (!command || usesResp3 || alsoTestsFalse(parsed, node, operand)) return;
     const outcome = node.operator === '==' ? 'never' : 'always';
     const message = `A missing value reaches Lua as false, not nil, so this comparison is ${outcome} true.`;
     report('nil-comparison', node, message, 'Compare with false, or write "if not value".');
   }
 
   function checkNumber(operand: Node): void {
-    const conversion = program.valueOf(operand);
-    if (!isCall(conversion) || program.calleeOf(conversion) !== 'tonumber' || reported.has(conversion))
-      return;
+    const conversion = parsed.valueOf(operand);
+    if (!isCall(conversion) || parsed.calleeOf(conversion) !== 'tonumber' || reported.has(conversion)) return;
     const [text] = argumentsOf(conversion);
-    if (!text || tested.has(identity(program, conversion)) || tested.has(identity(program, text))) return;
-    const reply = program.replyIn(text);
-    const command = reply && NULLABLE.has(reply.name) ? reply : itemOf(program, text);
-    if (!command?.args[0] || probed.has(program.textOf(command.args[0]))) return;
+    if (!text || tested.has(identity(parsed, conversion)) || tested.has(identity(parsed, text))) return;
+    const reply = parsed.replyIn(text);
+    const command = reply && NULLABLE.has(reply.name) ? reply : itemOf(parsed, text);
+    if (!command?.args[0] || probed.has(parsed.textOf(command.args[0]))) return;
     if (command !== reply && tested.has(command.node)) return;
     reported.add(conversion);
     const message = `This is nil when ${command.name} finds nothing, and using it as a number then stops the script.`;
@@ -44,7 +43,7 @@ export function checkMissingValues(program: Program, report: Report): void {
     );
   }
 
-  for (const node of program.nodes) {
+  for (const node of parsed.nodes) {
     if (node.type !== 'BinaryExpression') continue;
     if (node.operator === '==' || node.operator === '~=') {
       if (node.right.type === 'NilLiteral') checkComparison(node, node.left);
@@ -61,46 +60,46 @@ function mayBeMissing(command: string): boolean {
 }
 
 /** The MGET or HMGET whose reply an expression indexes, if the index is surely within it. */
-function itemOf(program: Program, node: Node): Command | undefined {
-  const item = program.valueOf(node);
+function itemOf(parsed: ParsedScript, node: Node): Command | undefined {
+  const item = parsed.valueOf(node);
   if (item.type !== 'IndexExpression') return undefined;
-  const command = program.replyIn(item.base);
-  const isWithin = command && Number(program.constantOf(item.index)) <= command.args.length;
+  const command = parsed.replyIn(item.base);
+  const isWithin = command && Number(parsed.constantOf(item.index)) <= command.args.length;
   return isWithin && NULLABLE_ITEMS.has(command.name) ? command : undefined;
 }
 
 /** The same for all expressions that hold one value. The items of a reply count as one. */
-function identity(program: Program, node: Node): Node {
-  const value = program.valueOf(node);
-  return value.type === 'IndexExpression' ? program.valueOf(value.base) : value;
+function identity(parsed: ParsedScript, node: Node): Node {
+  const value = parsed.valueOf(node);
+  return value.type === 'IndexExpression' ? parsed.valueOf(value.base) : value;
 }
 
 /** The values that the script tests in a way that would notice a missing one. */
-function findTested(program: Program): Set<Node> {
+function findTested(parsed: ParsedScript): Set<Node> {
   const tested = new Set<Node>();
-  for (const node of program.nodes) {
-    const parent = program.parentOf(node);
+  for (const node of parsed.nodes) {
+    const parent = parsed.parentOf(node);
     if (!parent) continue;
     let isTest = parent.type === 'LogicalExpression' || ('condition' in parent && parent.condition === node);
     isTest ||= parent.type === 'UnaryExpression' && parent.operator === 'not';
-    isTest ||= /^(type|assert)$/.test(program.calleeOf(parent) ?? '');
+    isTest ||= /^(type|assert)$/.test(parsed.calleeOf(parent) ?? '');
     if (parent.type === 'BinaryExpression' && /^[=~]=$/.test(parent.operator)) {
       isTest = [parent.left, parent.right].some(
         ({ type }) => type === 'NilLiteral' || type === 'BooleanLiteral',
       );
     }
     if (!isTest) continue;
-    const value = identity(program, node);
+    const value = identity(parsed, node);
     tested.add(value);
-    const converted = isCall(value) && program.calleeOf(value) === 'tonumber' && argumentsOf(value)[0];
-    if (converted) tested.add(identity(program, converted));
+    const converted = isCall(value) && parsed.calleeOf(value) === 'tonumber' && argumentsOf(value)[0];
+    if (converted) tested.add(identity(parsed, converted));
   }
   return tested;
 }
 
 /** As in `value == nil or value == false`, which is only redundant. */
-function alsoTestsFalse(program: Program, comparison: Node, operand: Node): boolean {
-  const isOperand = (node: Node) => program.textOf(node) === program.textOf(operand);
+function alsoTestsFalse(parsed: ParsedScript, comparison: Node, operand: Node): boolean {
+  const isOperand = (node: Node) => parsed.textOf(node) === parsed.textOf(operand);
   const testsFalse = (node: Node): boolean => {
     if (node.type === 'LogicalExpression') return testsFalse(node.left) || testsFalse(node.right);
     if (node.type === 'UnaryExpression') return isOperand(node.argument);
@@ -111,7 +110,7 @@ function alsoTestsFalse(program: Program, comparison: Node, operand: Node): bool
   // A few levels cover what people write, and keep the work linear.
   let whole = comparison;
   for (let level = 0; level < 3; level++) {
-    const parent = program.parentOf(whole);
+    const parent = parsed.parentOf(whole);
     if (parent?.type === 'LogicalExpression') whole = parent;
   }
   return testsFalse(whole);

@@ -1,23 +1,22 @@
 import type { Node, ReturnStatement, Statement } from 'luaparse';
 import { CONDITIONAL_WRITES, WRITES } from '../commands.js';
 import type { Report } from '../finding.js';
-import type { Command, Program } from '../program.js';
+import type { Command, ParsedScript } from '../parsed-script.js';
 import { executedBy, isCall, isLoop, lineOf } from '../tree.js';
 
 /**
  * Follows only writes that every path to the refusal passes, taking each loop to run more than once.
  * A write in a branch may depend on the very condition that rules the refusal out.
  */
-export function checkRefusals(program: Program, report: Report): void {
+export function checkRefusals(parsed: ParsedScript, report: Report): void {
   const writeOfNode = new Map<Node, Command | undefined>();
   const writeOfFunction = new Map<Node, Command | undefined>();
 
   function isWrite(command: Command): boolean {
-    const conditional =
-      CONDITIONAL_WRITES.has(command.name) || program.hasOption(command, 'NX', 'XX', 'IFEQ');
+    const conditional = CONDITIONAL_WRITES.has(command.name) || parsed.hasOption(command, 'NX', 'XX', 'IFEQ');
     if (!conditional) return WRITES.has(command.name);
     // A script that looks at the reply refuses because nothing was written.
-    const ignoresReply = program.parentOf(command.node)?.type === 'CallStatement';
+    const ignoresReply = parsed.parentOf(command.node)?.type === 'CallStatement';
     return ignoresReply && (WRITES.has(command.name) || CONDITIONAL_WRITES.has(command.name));
   }
 
@@ -34,9 +33,9 @@ export function checkRefusals(program: Program, report: Report): void {
     }
     if ('body' in node) return firstWrite(node.body);
     for (const inner of executedBy(node)) {
-      const command = program.commandAt(inner);
+      const command = parsed.commandAt(inner);
       if (command && isWrite(command)) return command;
-      const write = isCall(inner) && writeOfFunction.get(program.valueOf(inner.base));
+      const write = isCall(inner) && writeOfFunction.get(parsed.valueOf(inner.base));
       if (write) return write;
     }
     return undefined;
@@ -52,21 +51,21 @@ export function checkRefusals(program: Program, report: Report): void {
 
   function isError(statement: Statement): boolean {
     if (statement.type === 'CallStatement')
-      return /^(error|assert)$/.test(program.calleeOf(statement.expression) ?? '');
+      return /^(error|assert)$/.test(parsed.calleeOf(statement.expression) ?? '');
     const value = statement.type === 'ReturnStatement' && statement.arguments[0];
     if (!value) return false;
-    if (value.type !== 'TableConstructorExpression') return program.calleeOf(value) === 'redis.error_reply';
+    if (value.type !== 'TableConstructorExpression') return parsed.calleeOf(value) === 'redis.error_reply';
     return value.fields.some((field) => field.type === 'TableKeyString' && field.key.name === 'err');
   }
 
   function isRefusal(statement: ReturnStatement, write: Command): boolean {
     const [result] = statement.arguments;
-    if (!result || !program.answersClient(statement)) return false;
+    if (!result || !parsed.answersClient(statement)) return false;
     const code = result.type === 'TableConstructorExpression' ? result.fields[0]?.value : result;
-    if (Number(program.constantOf(code)) < 0) return true;
+    if (Number(parsed.constantOf(code)) < 0) return true;
     // Zero also means "nothing to do", so it counts only after an amount has moved.
     if (!/^(DECR|DECRBY|H?INCRBY(FLOAT)?)$/.test(write.name)) return false;
-    return program.constantOf(code) === '0' || (code?.type === 'BooleanLiteral' && !code.value);
+    return parsed.constantOf(code) === '0' || (code?.type === 'BooleanLiteral' && !code.value);
   }
 
   /** `guarded`: the block is a branch that has written nothing itself, and so undoes nothing. */
@@ -93,7 +92,7 @@ export function checkRefusals(program: Program, report: Report): void {
     }
   }
 
-  for (const node of program.nodes) {
+  for (const node of parsed.nodes) {
     if (node.type !== 'FunctionDeclaration' && node.type !== 'Chunk') continue;
     walk(node.body, undefined, false);
     // After its first branch a function may have returned.

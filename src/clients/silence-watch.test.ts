@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { Watchdog } from './watchdog.js';
+import { SilenceWatch } from './silence-watch.js';
 
 it('does not take a stalled event loop for silence', async () => {
-  const watchdog = new Watchdog();
-  const reply = watchdog.watch(
+  const silence = new SilenceWatch();
+  const reply = silence.watch(
     sleep(30).then(() => sleep(1, 'answer')),
     100,
   );
@@ -13,14 +13,14 @@ it('does not take a stalled event loop for silence', async () => {
 });
 
 it('is silent from a missed answer until the next answer', async () => {
-  const watchdog = new Watchdog();
+  const silence = new SilenceWatch();
   let answer = () => {};
   const late = new Promise((resolve) => {
     answer = resolve;
   });
-  await expect(watchdog.watch(late, 20)).rejects.toThrow('did not answer for 20 ms');
-  expect(watchdog.silent).toBe(true);
+  await expect(silence.watch(late, 20)).rejects.toThrow('did not answer for 20 ms');
+  expect(silence.silent).toBe(true);
   answer();
   await late;
-  expect(watchdog.silent).toBe(false);
+  expect(silence.silent).toBe(false);
 });

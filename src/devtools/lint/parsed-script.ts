@@ -14,7 +14,7 @@ export interface Command {
 }
 
 /** A parsed script, and what can be known about its values without running it. */
-export class Program {
+export class ParsedScript {
   /** Children first, so a value comes before the reads that yield it. */
   readonly nodes: Node[];
   readonly scopes: Scopes;

@@ -31,7 +31,7 @@ class Watched {
  * Notices that one server has stopped answering, with one timer for all calls. Its clock counts ticks, so a
  * stalled event loop, in which replies lie unread, does not pass for a silent server.
  */
-export class Watchdog {
+export class SilenceWatch {
   /** Caps the patience of every call. */
   limit = Number.POSITIVE_INFINITY;
   /** A call ran out of patience, and nothing has been answered since. */
