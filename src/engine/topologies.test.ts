@@ -82,6 +82,17 @@ describe('on Cluster', () => {
   });
 });
 
+describe.each(['standalone', 'cluster', 'sentinel'])('a new client on %s', (topology) => {
+  it('sends the batches that waited for its connection in order', async () => {
+    await using redis = await startTestRedis({ topology });
+    // A script that is not loaded yet is sent again, and can be overtaken.
+    await testAtom(redis.url).counter('hits').get();
+    const hits = testAtom(redis.url).counter('hits');
+    const results = await times(600, () => hits.add(1));
+    expect(results.map(({ value }) => value)).toEqual(Array.from({ length: 600 }, (_, i) => i + 1));
+  });
+});
+
 describe('durability', () => {
   it('takes one WAIT per batch, and is OUTCOME_UNKNOWN until a replica confirms', async () => {
     await using redis = await startTestRedis({ replicas: 1 });

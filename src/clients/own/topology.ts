@@ -110,12 +110,12 @@ export class Topology {
       await this.#running?.catch(ignore);
       const pause = REFRESH_GAP - this.age;
       if (pause > 0) await sleep(pause, undefined, { signal: this.#closing.signal }).catch(ignore);
-      this.#next = undefined;
+      // One promise for early and late callers, so that they go on in the order that they came.
+      [this.#running, this.#next] = [this.#next, undefined];
       this.#readAt = performance.now();
-      this.#running = this.#read().finally(() => {
+      await this.#read().finally(() => {
         this.#running = undefined;
       });
-      return this.#running;
     })();
     return this.#next;
   }
