@@ -32,6 +32,19 @@ describe('a burst of replies', () => {
     expect(await burst(pace, 5, 10)).toBe('0 1 2 3 4 write');
   });
 
+  it('gives no error before the replies that came ahead of it', async () => {
+    const sell = testAtom(redis.url).script("return ARGV[1] == '9' and redis.error_reply('SOLD_OUT') or 1");
+    await sell.run([], [0]);
+    const settled = [];
+    await times(10, (index) =>
+      sell.run([], [index]).then(
+        () => settled.push(index),
+        (error) => settled.push(error.reply),
+      ),
+    );
+    expect(settled).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 'SOLD_OUT']);
+  });
+
   it('settles in the order of the calls, and before close() does', async () => {
     const atom = testAtom(redis.url);
     const add = atom.script("return redis.call('INCR', KEYS[1])");

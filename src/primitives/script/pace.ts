@@ -1,3 +1,5 @@
+import { setImmediate } from 'node:timers';
+
 /** With fewer calls in flight, a second write to the socket costs about what it gains. */
 const MIN_IN_FLIGHT = 8;
 
@@ -11,7 +13,7 @@ export class Pace {
   private secondHalf: Promise<void> | undefined;
   private release: (() => void) | undefined;
 
-  /** What a reply must wait for, if anything. Replies keep their order, and none waits past this turn. */
+  /** What a reply must wait for, if anything. None overtakes another here, and none waits past this turn. */
   admit(inFlight: number): Promise<void> | undefined {
     if (this.room < 0) {
       if (inFlight < MIN_IN_FLIGHT) return undefined;

@@ -39,7 +39,9 @@ class Call implements ScriptCall, Sequel {
 
   failed(error: unknown, waited: number): Promise<unknown> {
     const { runner, routine } = this;
-    return runner.settle(routine, this, performance.now() - waited, error).finally(runner.flights.land);
+    const startedAt = performance.now() - waited;
+    const settle = () => runner.settle(routine, this, startedAt, error).finally(runner.flights.land);
+    return runner.pace.admit(runner.flights.size)?.then(settle) ?? settle();
   }
 
   private land(reply: unknown): unknown {

@@ -1,5 +1,5 @@
 -- A job is a record in the field `job:<id>`, and an entry in the sorted set of its state, scored by its TIME.
--- Rules name a job by its field, which spares Lua the joins. changes.lua writes both.
+-- Rules name a job by its field, which spares Lua the joins.
 local batch = require('../../../engine/lua/batch')
 local now = require('../../../engine/lua/clock').now
 
