@@ -119,7 +119,7 @@ export class Encoder {
 
 function isCopy({ operation, target, args, id, ownKeys }: Plan<unknown>, original: Plan<unknown>): boolean {
   if (operation !== original.operation || target.signature !== original.target.signature) return false;
-  if (id !== undefined || ownKeys || args.length !== original.args.length) return false;
+  if (id !== undefined || ownKeys !== original.ownKeys || args.length !== original.args.length) return false;
   for (let i = 0; i < args.length; i++) if (args[i] !== original.args[i]) return false;
   return true;
 }

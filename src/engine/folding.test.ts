@@ -5,6 +5,8 @@ import { useRedis } from '../../test/support/redis.js';
 
 const redis = useRedis();
 
+const withoutTimes = ({ ok, reason, remaining }) => ({ ok, reason, remaining });
+
 const CALLS = {
   anonymous: ({ stock }) => stock.deduct({ items: { open: 1 } }),
   pair: ({ stock }) => stock.deduct({ items: { open: 2 } }),
@@ -18,6 +20,10 @@ const CALLS = {
   down: ({ seats }) => seats.add(-1),
   upElsewhere: ({ other }) => other.add(1),
   read: ({ seats }) => seats.get(),
+  visit: ({ api }) => api.consume('ann').then(withoutTimes),
+  dearVisit: ({ api }) => api.consume('ann', { cost: 3 }).then(withoutTimes),
+  tooDear: ({ api }) => api.consume('bob', { cost: 9 }).then(withoutTimes),
+  otherVisit: ({ api }) => api.consume('bob').then(withoutTimes),
   order: ({ sale, stock, seats }) =>
     sale.atomically({
       a: seats.steps.add(1),
@@ -29,15 +35,26 @@ const CALLS = {
 async function openShop(sale) {
   const stock = sale.stock('stock');
   await Promise.all([stock.set('open', 9), stock.set('capped', 5, { perBuyer: 3 })]);
-  return { sale, stock, seats: sale.counter('seats', { min: 0, max: 6 }), other: sale.counter('other') };
+  const [seats, other] = [sale.counter('seats', { min: 0, max: 6 }), sale.counter('other')];
+  return { sale, stock, seats, other, api: sale.limiter('api', { limit: 8, per: '30d' }) };
 }
 
 const stateOf = ({ stock, seats, other }) =>
   Promise.all([stock.get('open'), stock.get('capped'), stock.audit(), seats.get(), other.get()]);
 
-it('gives runs of equal calls the answers that they get one by one', async () => {
+const { visit, dearVisit, tooDear, otherVisit } = CALLS;
+
+it.each([
+  [
+    'of all kinds',
+    Object.values(CALLS),
+    ['insufficient', 'buyer-limit', 'above-max', 'below-min', 'limited', 'INVALID_ARGUMENT'],
+  ],
+  // A cost that can never fit makes the limiter's shortcut give up a batch that it has begun.
+  ['to a limiter alone', [visit, dearVisit, tooDear, otherVisit], ['limited', 'too-costly']],
+])('gives runs of equal calls %s the answers that they get one by one', async (_, kinds, reasons) => {
   const atom = testAtom(redis.url, { timeout: '30s' });
-  const run = fc.tuple(fc.constantFrom(...Object.values(CALLS)), fc.integer({ min: 1, max: 7 }));
+  const run = fc.tuple(fc.constantFrom(...kinds), fc.integer({ min: 1, max: 7 }));
   const outcomes = new Set();
   let count = 0;
   const property = fc.asyncProperty(fc.array(run, { maxLength: 10, size: 'max' }), async (runs) => {
@@ -53,22 +70,29 @@ it('gives runs of equal calls the answers that they get one by one', async () =>
     for (const result of expected) outcomes.add(result.reason);
   });
   await fc.assert(property, { numRuns: 80 });
-  expect([...outcomes]).toEqual(
-    expect.arrayContaining(['insufficient', 'buyer-limit', 'above-max', 'below-min', 'INVALID_ARGUMENT']),
-  );
+  expect([...outcomes]).toEqual(expect.arrayContaining(reasons));
 });
 
-it('sends equal calls in a row once', async () => {
-  const hits = testAtom(redis.url).counter('hits');
-  await hits.add(1);
+it.each([
+  ['counter', (atom) => atom.counter('hits'), (hits) => hits.add(1_000_000), 'value', 65_000_000],
+  [
+    'limiter',
+    (atom) => atom.limiter('api', { limit: 99, per: '99d' }),
+    (api) => api.consume('ann'),
+    'remaining',
+    34,
+  ],
+])('sends equal calls in a row to a %s once', async (_, open, call, field, atEnd) => {
+  const object = open(testAtom(redis.url));
+  await call(object);
   const received = async () =>
     Number(/total_net_input_bytes:(\d+)/.exec(await redis.send('INFO', 'stats'))[1]);
-  const bytesFor = async (deltas) => {
+  const run = async (length) => {
     const before = await received();
-    await Promise.all(deltas.map((delta) => hits.add(delta)));
-    return (await received()) - before;
+    const results = await Promise.all(Array.from({ length }, () => call(object)));
+    return { bytes: (await received()) - before, last: results.at(-1) };
   };
-  const few = await bytesFor(Array(4).fill(1_000_000));
-  expect(await bytesFor(Array(60).fill(1_000_000))).toBeLessThan(2 * few + 20);
-  expect(await hits.get()).toBe(64_000_001);
+  const [few, many] = [await run(4), await run(60)];
+  expect(many.bytes).toBeLessThan(few.bytes + 20);
+  expect(many.last[field]).toBe(atEnd);
 });

@@ -32,7 +32,10 @@ interface OperationSpec<Result, Context> {
    * refuses such a key beside the receipts, so it then goes without one rather than stall.
    */
   readonly receiptOptional?: boolean;
-  /** Equal calls in a row are sent once, with their number. A `runAll` must then move on with `batch.following`. */
+  /**
+   * Equal calls in a row are sent once, with their number. Those with keys of their own must share one list of them.
+   * A `runAll` must then move on with `batch.following`.
+   */
   readonly folds?: boolean;
   /**
    * A function `(objects, forms, calls)` that is offered a batch of this operation alone, before the engine's Lua

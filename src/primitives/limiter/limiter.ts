@@ -158,7 +158,7 @@ export class Limiter {
     return this.#target.step(operation, args, { ...this.#details(key), intent: [key, ...args] });
   }
 
-  /** The last key is remembered, so that a hot one is checked, hashed and joined once. */
+  /** The last key is remembered, so that a hot one is checked, hashed and joined once, and its calls fold. */
   #details(key: string): StepDetails<Rules> {
     if (key === this.#lastKey && this.#lastDetails) return this.#lastDetails;
     const { home } = this.#target;

@@ -26,6 +26,7 @@ const consumePlainly = defineOperation({
   shortcut: plainBucketLua,
   rule: 'consume',
   effect: 'repeatable',
+  folds: true,
   decode: decodeResult,
 });
 /** Here a second copy could start a penalty. */

@@ -22,24 +22,27 @@ return function(objects, forms, list)
     local position, cost, at, count = list[i + 1], list[i + 2], now, 0
     if texts[position] then at, count = decode(texts[position]) end
     if not at or at > now or count > rule.mostCount or cost > burst then return nil end
+    -- -n stands for n more copies. `batch.following` would change the list, which limiter.lua may yet need.
+    local copies = list[i + 3] and list[i + 3] < 0 and -list[i + 3] or 0
+    i = i + (copies > 0 and 4 or 3)
 
     -- The debt is in parts of a token, `period` to the whole, of which `units` come back in each millisecond.
     local debt = count * period - (now - at) * units
     if debt <= 0 then debt, at = 0, now end
     local remaining, admitted, resetAfter = burst - (debt + -debt % period) / period, false
-    repeat
+    for _ = 0, copies do
       local fits = cost <= remaining
       if fits then admitted, debt, remaining = true, debt + cost * period, remaining - cost end
       resetAfter = (debt + -debt % units) / units
       replies[n + 1] = fits and ADMITTED or REFUSED
       replies[n + 2] = remaining
       replies[n + 3] = resetAfter
-      i, n = i + 3, n + 3
+      n = n + 3
       if not fits then
         local lacking = debt + (cost - burst) * period
         replies[n + 1], n = (lacking + -lacking % units) / units, n + 1
       end
-    until list[i + 1] ~= position or list[i] ~= form or list[i + 2] ~= cost
+    end
 
     if admitted then
       local rest = (now - at) % period
