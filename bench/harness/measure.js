@@ -6,14 +6,24 @@ import { withServer } from './topologies.js';
 /** Lengths, as shares of a round. */
 const WARM_UP = 0.5;
 const TRIAL = 0.3;
+const TRIALS = 6;
 
-/** Warms up each set-up of one library, times it briefly, and keeps the fastest. */
+/**
+ * Warms up each set-up of one library, times them briefly in turn, and keeps the fastest. Each counts with its best
+ * trial, because noise and a slow warm-up only take speed away, and a peer on its slower client would flatter us.
+ */
 async function pickFastest(candidates, seconds, signal) {
   const trial = {};
   for (const candidate of candidates) {
     signal.throwIfAborted();
     await candidate.round(seconds * WARM_UP);
-    trial[candidate.setup] = (await candidate.round(seconds * TRIAL)).opsPerSecond;
+  }
+  for (let turn = 0; turn < TRIALS; turn++) {
+    for (const candidate of candidates) {
+      signal.throwIfAborted();
+      const { opsPerSecond } = await candidate.round(seconds * TRIAL);
+      trial[candidate.setup] = Math.max(trial[candidate.setup] ?? 0, opsPerSecond);
+    }
   }
   const [contender, ...slower] = candidates.toSorted((a, b) => trial[b.setup] - trial[a.setup]);
   for (const candidate of slower) await candidate.close();
