@@ -5,7 +5,7 @@ import type { Plan } from './step.js';
 
 /** A plan and the caller who waits for it. */
 export class Call {
-  /** An instant of `performance.now()`, set when the call's turn of the event loop ends. */
+  /** An instant of `performance.now()`, set when the call is sorted into its lane. */
   deadline = 0;
   /** Set once its rule has answered AGAIN, which may need writes that a read would not save. */
   repeated = false;

@@ -21,6 +21,22 @@ describe('batching', () => {
     expect(proxy.scriptCalls).toBe(1);
   });
 
+  it.each([
+    [127, 0],
+    [128, 1],
+  ])('sends only a full batch before its turn ends: %i calls, %i sent', async (count, sent) => {
+    const atom = testAtom(redis.url);
+    const hits = atom.counter('hits');
+    await hits.add(1);
+    // Lets the engine finish the turn that follows a reply.
+    await new Promise(setImmediate);
+    const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
+    const atTurnEnd = new Promise((resolve) => setImmediate(() => resolve(evaluate.mock.calls.length)));
+    const results = await Promise.all(times(count, () => hits.add(1)));
+    expect(await atTurnEnd).toBe(sent);
+    expect(results.map(({ value }) => value)).toEqual(times(count, (i) => i + 2));
+  });
+
   it('completes a flood of calls, or refuses those that it never sent', async () => {
     const atom = testAtom(redis.url, { prefix: 'flood', timeout: '20s' });
     const hits = atom.counter('hits');

@@ -4,7 +4,7 @@ import { ignore } from '../core/ignore.js';
 import { keyBase, SHARD_TAGS } from '../core/keys.js';
 import { Call } from './call.js';
 import { Courier, type CourierOptions } from './courier.js';
-import { Lane, type LaneOwner } from './lane.js';
+import { firstBatchSize, Lane, type LaneOwner } from './lane.js';
 import { Watchdog } from './leases.js';
 import type { Plan, Step } from './step.js';
 
@@ -24,7 +24,7 @@ export class Engine implements LaneOwner {
   private inbox: Call[] = [];
   private readonly lanes = new Map<string | undefined, Lane>();
   private awake = new Set<Lane>();
-  private scheduled = false;
+  private scheduled: NodeJS.Immediate | undefined;
   /** Whether one script may span hash tags. Unknown until the first connection. */
   private slotless: boolean | undefined;
   private readonly closers = new Set<() => unknown>();
@@ -53,7 +53,9 @@ export class Engine implements LaneOwner {
   run<Result>(describe: () => Step<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.refusing) throw closedError();
-      this.inbox.push(new Call(describe() as Plan<Result>, resolve, reject));
+      const waiting = this.inbox.push(new Call(describe() as Plan<Result>, resolve, reject));
+      // A full batch gains nothing by waiting, and node-redis writes only in a `setImmediate` of its own.
+      if (waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
       this.schedule();
     });
   }
@@ -94,14 +96,13 @@ export class Engine implements LaneOwner {
   }
 
   private schedule(): void {
-    if (this.scheduled) return;
-    this.scheduled = true;
     // Not a microtask: calls from all the sockets that one turn reads should share a batch.
-    setImmediate(this.flush);
+    this.scheduled ??= setImmediate(this.flush);
   }
 
   private readonly flush = (): void => {
-    this.scheduled = false;
+    clearImmediate(this.scheduled);
+    this.scheduled = undefined;
     const { inbox, courier } = this;
     const now = performance.now();
     if (this.slotless === undefined) this.learnTopology();

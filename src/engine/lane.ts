@@ -9,11 +9,6 @@ import type { Value } from './operation.js';
 import { AGAIN, Replies } from './replies.js';
 import { unpack } from './unpack.js';
 
-/**
- * The first batch is cut short, so that Redis starts while Node goes on. Not with `durability`: Redis sends the answer
- * to a WAIT only after the next script, so the two would still take turns, and pay for two scripts and two WAITs.
- */
-const MAX_FIRST_CALLS = 128;
 const MAX_CALLS = 256;
 /** Keeps a script near a millisecond or two. */
 const MAX_WEIGHT = 448;
@@ -22,6 +17,14 @@ const MAX_SENDING = 8;
 const MAX_SENDING_WEIGHT = 2 * MAX_WEIGHT;
 /** Batches that wait out a migration do not count as sending, up to this many. */
 const MAX_OPEN = 256;
+
+/**
+ * The first batch is cut short, so that Redis starts while Node goes on. Not with `durability`: Redis sends the answer
+ * to a WAIT only after the next script, so the two would still take turns, and pay for two scripts and two WAITs.
+ */
+export function firstBatchSize({ durable }: Courier): number {
+  return durable ? MAX_CALLS : MAX_CALLS / 2;
+}
 
 export interface LaneOwner {
   readonly courier: Courier;
@@ -62,7 +65,8 @@ export class Lane {
 
   /** Sends one batch. The next waits a turn, so that Redis works on one while Node works on another. */
   send(now: number): void {
-    const { margin, durable } = this.owner.courier;
+    const { courier } = this.owner;
+    const { margin } = courier;
     this.refuseOverdue(now + margin);
     const { first } = this;
     const busy = this.sending >= MAX_SENDING || this.sendingWeight > MAX_SENDING_WEIGHT;
@@ -70,7 +74,7 @@ export class Lane {
 
     const calls: Call[] = [];
     const encoder = new Encoder();
-    const most = this.sending === 0 && !durable ? MAX_FIRST_CALLS : MAX_CALLS;
+    const most = this.sending === 0 ? firstBatchSize(courier) : MAX_CALLS;
     for (let call = this.first; call && calls.length < most; call = this.first) {
       // A batch has one deadline, so calls that are much younger or older wait for the next.
       const apart = Math.abs(call.deadline - first.deadline) > margin;
