@@ -24,7 +24,8 @@ export class Engine implements LaneOwner {
   private inbox: Call[] = [];
   private readonly lanes = new Map<string | undefined, Lane>();
   private awake = new Set<Lane>();
-  private scheduled: NodeJS.Immediate | undefined;
+  /** The one callback that may flush when the turn ends. An earlier flush withdraws it. */
+  private scheduled: (() => void) | undefined;
   /** Whether one script may span hash tags. Unknown until the first connection. */
   private slotless: boolean | undefined;
   private readonly closers = new Set<() => unknown>();
@@ -55,7 +56,8 @@ export class Engine implements LaneOwner {
       if (this.refusing) throw closedError();
       const waiting = this.inbox.push(new Call(describe() as Plan<Result>, resolve, reject));
       // A full batch gains nothing by waiting, and node-redis writes only in a `setImmediate` of its own.
-      if (waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
+      // On a Cluster these calls would split by hash tag, into batches that are far from full.
+      if (this.slotless && waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
       this.schedule();
     });
   }
@@ -96,12 +98,17 @@ export class Engine implements LaneOwner {
   }
 
   private schedule(): void {
+    if (this.scheduled) return;
+    // Not withdrawn with `clearImmediate`: given a fake timer's handle, it stops other immediates from running.
+    const atTurnEnd = (): void => {
+      if (this.scheduled === atTurnEnd) this.flush();
+    };
+    this.scheduled = atTurnEnd;
     // Not a microtask: calls from all the sockets that one turn reads should share a batch.
-    this.scheduled ??= setImmediate(this.flush);
+    setImmediate(atTurnEnd);
   }
 
   private readonly flush = (): void => {
-    clearImmediate(this.scheduled);
     this.scheduled = undefined;
     const { inbox, courier } = this;
     const now = performance.now();

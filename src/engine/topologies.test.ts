@@ -1,5 +1,5 @@
 import { createClient } from 'redis';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { times } from '../../test/support/async.js';
 import { failure, testAtom } from '../../test/support/atom.js';
 import { beginMigration, migrateSlot } from '../../test/support/cluster.js';
@@ -32,6 +32,15 @@ describe('on Cluster', () => {
     for (const node of await redis.primaries()) {
       expect((await node.send('KEYS', 'spread:*:counter:*')).length).toBeGreaterThan(60);
     }
+  });
+
+  it('the calls of one turn share a script per hash tag, whichever callbacks make them', async () => {
+    const atom = testAtom(redis.url);
+    const api = atom.limiter('api', { limit: 9, per: '1h' });
+    await times(300, (i) => api.consume(`warm:${i}`));
+    const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
+    await times(512, (i) => new Promise(setImmediate).then(() => api.consume(`user:${i}`)));
+    expect(evaluate).toHaveBeenCalledTimes(SHARD_TAGS.length);
   });
 
   it.each(['}', '{}', 'a}b{c', '%7B', ':14', '销售 🛒'])(
