@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
+import { times } from '../../test/support/async.js';
 import { failure, testAtom } from '../../test/support/atom.js';
 import { eventsOn } from '../../test/support/events.js';
 import { startProxy } from '../../test/support/proxy.js';
@@ -8,7 +9,6 @@ import { engineProgram } from './library.js';
 import { defineKind, defineOperation } from './operation.js';
 
 const redis = useRedis();
-const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 describe('batching', () => {
   it('sends the calls of one turn as one script call, in call order, across objects', async () => {
@@ -16,8 +16,8 @@ describe('batching', () => {
     const atom = testAtom(proxy.url);
     await atom.counter('warm').add(1);
     proxy.resetCounts();
-    const results = await Promise.all(times(100, (i) => atom.counter(`c${i % 10}`).add(1)));
-    expect(results.map((result) => result.value)).toEqual(times(100, (i) => 1 + Math.floor(i / 10)));
+    const results = await times(100, (i) => atom.counter(`c${i % 10}`).add(1));
+    expect(results.map((result) => result.value)).toEqual(await times(100, (i) => 1 + Math.floor(i / 10)));
     expect(proxy.scriptCalls).toBe(1);
   });
 
@@ -32,9 +32,9 @@ describe('batching', () => {
     await new Promise(setImmediate);
     const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
     const atTurnEnd = new Promise((resolve) => setImmediate(() => resolve(evaluate.mock.calls.length)));
-    const results = await Promise.all(times(count, () => hits.add(1)));
+    const results = await times(count, () => hits.add(1));
     expect(await atTurnEnd).toBe(sent);
-    expect(results.map(({ value }) => value)).toEqual(times(count, (i) => i + 2));
+    expect(results.map(({ value }) => value)).toEqual(await times(count, (i) => i + 2));
   });
 
   it("leaves Node's immediates intact when a full batch overtakes a fake one", async () => {
@@ -43,7 +43,7 @@ describe('batching', () => {
     await new Promise(setImmediate);
     const fake = vi.spyOn(globalThis, 'setImmediate').mockReturnValue({});
     const clear = vi.spyOn(globalThis, 'clearImmediate').mockReturnValue();
-    const results = Promise.all(times(128, () => hits.add(1)));
+    const results = times(128, () => hits.add(1));
     fake.mockRestore();
     expect((await results).at(-1).value).toBe(129);
     expect(clear).not.toHaveBeenCalledWith({});
@@ -53,12 +53,10 @@ describe('batching', () => {
   it('completes a flood of calls, or refuses those that it never sent', async () => {
     const atom = testAtom(redis.url, { prefix: 'flood', timeout: '20s' });
     const hits = atom.counter('hits');
-    const results = await Promise.all(
-      times(100_000, () =>
-        hits.add(1).then(
-          ({ ok }) => ok,
-          ({ code }) => code,
-        ),
+    const results = await times(100_000, () =>
+      hits.add(1).then(
+        ({ ok }) => ok,
+        ({ code }) => code,
       ),
     );
     expect(results.filter((result) => result !== true && result !== 'UNAVAILABLE')).toEqual([]);
@@ -140,7 +138,7 @@ describe('a Redatom', () => {
     const closed = atom.close();
     await expect(atom.counter('hits').get()).rejects.toMatchObject(failure('CLOSED'));
     await closed;
-    expect((await Promise.all(calls)).every((result) => result.ok)).toBe(true);
+    expect((await calls).every((result) => result.ok)).toBe(true);
     await expect.poll(() => proxy.connections).toBe(0);
   });
 

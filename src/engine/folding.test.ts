@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { times } from '../../test/support/async.js';
 import { testAtom } from '../../test/support/atom.js';
 import { useRedis } from '../../test/support/redis.js';
 
@@ -74,25 +75,34 @@ it.each([
 });
 
 it.each([
-  ['counter', (atom) => atom.counter('hits'), (hits) => hits.add(1_000_000), 'value', 65_000_000],
+  [
+    'counter',
+    (atom) => atom.counter('hits'),
+    (hits) => hits.add(1_000_000),
+    (hits) => hits.get(),
+    'value',
+    65_000_000,
+  ],
   [
     'limiter',
     (atom) => atom.limiter('api', { limit: 99, per: '99d' }),
     (api) => api.consume('ann'),
+    async (api) => (await api.peek('ann')).remaining,
     'remaining',
     34,
   ],
-])('sends equal calls in a row to a %s once', async (_, open, call, field, atEnd) => {
+])('sends equal calls in a row to a %s once', async (_, open, call, read, field, atEnd) => {
   const object = open(testAtom(redis.url));
   await call(object);
   const received = async () =>
     Number(/total_net_input_bytes:(\d+)/.exec(await redis.send('INFO', 'stats'))[1]);
   const run = async (length) => {
     const before = await received();
-    const results = await Promise.all(Array.from({ length }, () => call(object)));
+    const results = await times(length, () => call(object));
     return { bytes: (await received()) - before, last: results.at(-1) };
   };
   const [few, many] = [await run(4), await run(60)];
   expect(many.bytes).toBeLessThan(few.bytes + 20);
   expect(many.last[field]).toBe(atEnd);
+  expect(await read(object)).toBe(atEnd);
 });
