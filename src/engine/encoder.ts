@@ -44,10 +44,11 @@ export class Encoder {
 
   add(plan: Plan<unknown>): void {
     const { calls, original } = this;
+    this.weight += plan.weight;
     if (original && isCopy(plan, original)) {
       if (this.copies++ === 0) calls.push(0);
       calls[calls.length - 1] = -this.copies;
-      this.weight += plan.weight;
+      if (plan.steps) for (const step of plan.steps) this.write(step, this.steps);
       return;
     }
     this.original = plan.operation.folds && plan.id === undefined ? plan : undefined;
@@ -61,7 +62,7 @@ export class Encoder {
   }
 
   private write(plan: Plan<unknown>, list: Arg[]): void {
-    const { operation, args, id, ownKeys: keys, steps, weight } = plan;
+    const { operation, args, id, ownKeys: keys, steps } = plan;
     const count = args.length + (keys?.length ?? 0) + (steps ? 2 : 0) + (id === undefined ? 0 : 2);
     list.push(this.form(plan.target, operation, count, id !== undefined));
     if (id !== undefined) list.push(`${operation.rule}:${id}`, fingerprint(JSON.stringify(plan.intent)));
@@ -71,7 +72,7 @@ export class Encoder {
       // Redis parses about 500 bytes in the time of one simple call.
       if (typeof arg === 'string') this.weight += arg.length >>> 9;
     }
-    this.weight += id === undefined ? weight : weight + 1;
+    if (id !== undefined) this.weight++;
     if (steps) {
       list.push(this.steps.length + 1);
       for (const step of steps) this.write(step, this.steps);
@@ -109,7 +110,10 @@ export class Encoder {
     }
     const { effect, frees, module, rule } = operation;
     const access = effect === 'read' ? READ : frees ? FREE : GROW;
-    const number = this.forms.push(`[${object.number},${module},"${rule}",${count},${hasId},${access}]`);
+    const column = operation.columnModule && !hasId ? `,${operation.columnModule}` : '';
+    const number = this.forms.push(
+      `[${object.number},${module},"${rule}",${count},${hasId},${access}${column}]`,
+    );
     this.shortcut = number === 1 || this.shortcut === operation.shortcutModule ? operation.shortcutModule : 0;
     object.forms.push({ operation, count, hasId, number });
     if (effect !== 'read' && this.effect !== 'once') this.effect = effect;
@@ -117,9 +121,21 @@ export class Encoder {
   }
 }
 
-function isCopy({ operation, target, args, id, ownKeys }: Plan<unknown>, original: Plan<unknown>): boolean {
-  if (operation !== original.operation || target.signature !== original.target.signature) return false;
-  if (id !== undefined || ownKeys !== original.ownKeys || args.length !== original.args.length) return false;
+/** A transaction's steps are sent in any case, so only their forms must agree. */
+function isCopy(plan: Plan<unknown>, original: Plan<unknown>): boolean {
+  if (!isAlike(plan, original)) return false;
+  const { args, steps } = plan;
+  if (steps) {
+    const others = original.steps as typeof steps;
+    if (steps.length !== others.length) return false;
+    return steps.every((step, i) => isAlike(step, others[i] as Plan<unknown>));
+  }
   for (let i = 0; i < args.length; i++) if (args[i] !== original.args[i]) return false;
   return true;
+}
+
+function isAlike({ operation, target, args, id, ownKeys }: Plan<unknown>, other: Plan<unknown>): boolean {
+  if (operation !== other.operation || target.signature !== other.target.signature) return false;
+  if (id !== undefined || other.id !== undefined) return false;
+  return ownKeys === other.ownKeys && args.length === other.args.length;
 }

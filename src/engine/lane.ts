@@ -78,10 +78,12 @@ export class Lane {
     for (let call = this.first; call && calls.length < most; call = this.first) {
       // A batch has one deadline, so calls that are much younger or older wait for the next.
       const apart = Math.abs(call.deadline - first.deadline) > margin;
-      if (call !== first && (apart || call.plan.operation.alone)) break;
+      const { plan } = call;
+      if (call !== first && (apart || plan.operation.alone || encoder.weight + plan.weight > MAX_WEIGHT))
+        break;
       calls.push(this.take());
-      encoder.add(call.plan);
-      if (encoder.weight >= MAX_WEIGHT || call.plan.operation.alone) break;
+      encoder.add(plan);
+      if (plan.operation.alone) break;
     }
     void this.deliver(calls, encoder, true);
     if (this.first) this.owner.wake(this);

@@ -42,6 +42,8 @@ interface OperationSpec<Result, Context> {
    * is loaded. It gives all replies, or nil before it has written anything.
    */
   readonly shortcut?: LuaModule;
+  /** Makes this step of many like transactions at once. See lua/columns.lua. */
+  readonly column?: LuaModule | undefined;
   /** Reads what the rule returned. The engine adds `replayed`, and answers a conflict itself. */
   decode(ok: boolean, values: readonly Value[], context: Context): Result;
 }
@@ -50,14 +52,29 @@ export interface Operation<Result = unknown, Context = unknown> extends Operatio
   readonly module: number;
   /** 0 for none. */
   readonly shortcutModule: number;
+  /** 0 for none. */
+  readonly columnModule: number;
 }
 
 export function defineOperation<Result, Context = undefined>(
   spec: OperationSpec<Result, Context>,
 ): Operation<Result, Context> {
   // One shape for all, so that the engine's reads of them stay monomorphic.
-  const { lua, rule, effect, decode, shortcut } = spec;
+  const { lua, rule, effect, decode, shortcut, column } = spec;
   const { frees = false, alone = false, receiptOptional = false, folds = false } = spec;
   const [module, shortcutModule] = [register(lua), shortcut ? register(shortcut) : 0];
-  return { lua, rule, effect, decode, frees, alone, receiptOptional, folds, module, shortcutModule };
+  const columnModule = column ? register(column) : 0;
+  return {
+    lua,
+    rule,
+    effect,
+    decode,
+    frees,
+    alone,
+    receiptOptional,
+    folds,
+    module,
+    shortcutModule,
+    columnModule,
+  };
 }

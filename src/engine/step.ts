@@ -19,7 +19,7 @@ export interface StepDetails<Context> {
   readonly keys?: readonly string[];
   /** The hash tag of those keys, where it is not the target's. */
   readonly tag?: string;
-  /** The work in Redis, in simple calls. */
+  /** The work in Redis, in simple calls. That of a transaction covers its steps. */
   readonly weight?: number;
   /** Describes the call anew after its rule answered AGAIN. */
   readonly refresh?: () => Plan<unknown>;

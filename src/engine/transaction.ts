@@ -38,19 +38,34 @@ const atomically = defineOperation({
   effect: 'once',
   // Each step says for itself whether it may run on a full server.
   frees: true,
-  decode(ok, [list, position], { names, plans }: Named): unknown {
-    const replies = new Replies(list as Value[]);
+  folds: true,
+  decode(ok, values, { names, plans }: Named): unknown {
+    const columns = ok && values.length > 1 ? columnsOf(values) : undefined;
+    const row = columns ? undefined : new Replies(values[0] as Value[]);
     if (!ok) {
-      const refusal = replies.next().result(plans[position as number] as Plan<object>);
-      return { ok: false, step: names[position as number], ...refusal };
+      const position = values[1] as number;
+      return { ok, step: names[position], ...row?.next().result(plans[position] as Plan<object>) };
     }
     const results: Record<string, unknown> = {};
     for (let i = 0; i < plans.length; i++) {
+      const replies = (row ?? columns?.[i]) as Replies;
       assign(results, names[i] as string, replies.next().result(plans[i] as Plan<unknown>));
     }
-    return { ok: true, results };
+    return { ok, results };
   },
 });
+
+const readers = new WeakMap<object, Replies[]>();
+
+/** Transactions that ran together share one reply, with a list for each step. Each takes the next of every list. */
+function columnsOf(lists: readonly Value[]): Replies[] {
+  let columns = readers.get(lists);
+  if (!columns) {
+    columns = lists.map((list) => new Replies(list as Value[]));
+    readers.set(lists, columns);
+  }
+  return columns;
+}
 
 /** Turns the steps of one scope into one call. */
 export class Transactions {
@@ -83,17 +98,18 @@ export class Transactions {
         `at most ${MAX_WEIGHT}, in SKUs or half kilobytes of job data`,
       );
     }
-    return this.join({ names, plans }, id);
+    return this.join({ names, plans }, id, weight);
   }
 
-  private join(named: Named, id: string | undefined): Plan<unknown> {
+  private join(named: Named, id: string | undefined, weight: number): Plan<unknown> {
     const { names, plans } = named;
     return (id === undefined ? this.withoutId : this.withId).step(atomically, [], {
       context: named,
       id,
       steps: plans,
+      weight,
       intent: () => plans.map((plan, i) => intentOf(names[i] as string, plan)),
-      refresh: () => this.join({ names, plans: plans.map((plan) => plan.refreshed()) }, id),
+      refresh: () => this.join({ names, plans: plans.map((plan) => plan.refreshed()) }, id, weight),
     });
   }
 

@@ -27,13 +27,19 @@ function batch.allowance()
   return allowance
 end
 
--- In the list of calls, -n after a call stands for n more copies of it. Gives where to go on from the call at `at`,
--- whose arguments end before `after`.
-function batch.following(list, at, after)
+-- In the list of calls, -n after a call stands for n more copies of it. Its arguments end before `after`.
+function batch.copies(list, after)
+  local more = list[after]
+  return more and more < 0 and -more or 0
+end
+
+-- Gives where to go on from the call at `at`, once it has run, or has run `times` times.
+function batch.following(list, at, after, times)
   local more = list[after]
   if not more or more > 0 then return after end
-  list[after] = more + 1
-  return more < 0 and at or after + 1
+  more = more + (times or 1)
+  list[after] = more
+  return more <= 0 and at or after + 1
 end
 
 -- Rejects the running call with a RedatomError. The other calls go on.

@@ -1,6 +1,6 @@
 -- Opens the objects of a batch and binds each form of call to its object and rule.
 --   object  {module, positions in KEYS, settings}
---   form    {object, module, rule, number of arguments, whether it has an id, access}
+--   form    {object, module, rule, number of arguments, whether it has an id, access, its column's module if any}
 local staging = require('./staging')
 
 local READ, GROW = 0, 2
@@ -39,11 +39,11 @@ function forms.bind(objects, list, writes, full)
   local denied = writes and missingRight()
 
   for i = 1, #list do
-    local object, _, _, count, hasId, access = unpack(list[i])
+    local object, _, _, count, hasId, access, column = unpack(list[i])
     local failure = failures[object] or (access ~= READ and denied) or (access == GROW and full and FULL)
     local rule = failure and failing(failure) or hasId and require('./once')(rules[i]) or rules[i]
     forms[i] = {
-      object = opened[object], count = count,
+      object = opened[object], key = objects[object][2][1], count = count, column = not failure and column,
       reads = rule.reads, run = rule.run, readsAll = rule.readsAll, runAll = rule.runAll,
     }
   end

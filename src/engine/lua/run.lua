@@ -27,7 +27,6 @@ return function(objects, formList, list, steps, writes, full)
   batch.writes = forms.bind(objects, formList, writes, full) and writes
   -- Reading ahead only saves time. If it fails, the calls at fault meet the failure again on their own.
   pcall(announce, list)
-  pcall(announce, steps)
   pcall(views.load)
 
   local replies = runCalls(list)

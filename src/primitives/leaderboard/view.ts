@@ -108,7 +108,7 @@ export class LeaderboardView {
       update === undefined ? this.#store.update : checkChoice('update', update, UPDATES),
       checkInteger('top', top, 0, MAX_SUBMIT_TOP),
     ];
-    return this.#step(operation, args, 10 + top / 2, checkOptionalName('id', id));
+    return this.#step(operation, args, 16 + top / 2, checkOptionalName('id', id));
   }
 
   #remove(member: string, options: IdOption | undefined): Plan<RemoveMemberResult> {

@@ -14,16 +14,19 @@ import type { Target } from '../../engine/target.js';
 import type { LuaModule } from '../../scripts/link.js';
 import accountsLua from './accounts.lua';
 import ledgerLua from './ledger.lua';
+import moveColumnLua from './move-column.lua';
 import type * as Types from './types.js';
 
 function defineAccountWrite<Reason>(
   lua: LuaModule,
   rule: string,
+  column?: LuaModule,
 ): Operation<Types.AccountResult<Reason>, undefined> {
   return defineOperation({
     lua,
     rule,
     effect: 'once',
+    column,
     decode: (ok, [first, second]) =>
       ok
         ? { ok, balance: (first ?? second) as number }
@@ -39,12 +42,13 @@ const balance = defineOperation({
 });
 const open = defineAccountWrite<'exists'>(accountsLua, 'open');
 const setOverdraft = defineAccountWrite<'unknown-account'>(accountsLua, 'setOverdraft');
-const deposit = defineAccountWrite<'unknown-account' | 'overflow'>(ledgerLua, 'deposit');
-const withdraw = defineAccountWrite<'unknown-account' | 'insufficient'>(ledgerLua, 'withdraw');
+const deposit = defineAccountWrite<'unknown-account' | 'overflow'>(ledgerLua, 'deposit', moveColumnLua);
+const withdraw = defineAccountWrite<'unknown-account' | 'insufficient'>(ledgerLua, 'withdraw', moveColumnLua);
 const transfer = defineOperation({
   lua: ledgerLua,
   rule: 'transfer',
   effect: 'once',
+  column: moveColumnLua,
   decode: (ok, values) =>
     (ok
       ? { ok, fromBalance: values[0], toBalance: values[1] }

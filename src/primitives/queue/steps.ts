@@ -8,6 +8,7 @@ import type { LuaModule } from '../../scripts/link.js';
 import { canonical, toJson } from './data.js';
 import { fieldOf, idOf } from './field.js';
 import addLua from './lua/add.lua';
+import addColumnLua from './lua/add-column.lua';
 import addUnnamedLua from './lua/add-unnamed.lua';
 import manageLua from './lua/manage.lua';
 import type {
@@ -24,11 +25,12 @@ const OPTIONS = ['id', 'delay', 'at'];
 const NO_OPTIONS: AddJobOptions = {};
 const LAST_DATE = 8.64e15;
 
-const defineAdd = (lua: LuaModule) =>
+const defineAdd = (lua: LuaModule, column?: LuaModule) =>
   defineOperation({
     lua,
     rule: 'add',
     effect: 'once',
+    column,
     decode(ok, [field, dueAt, state]) {
       const id = idOf(field);
       return (state ? { ok, id, dueAt, state } : { ok, id, dueAt }) as AddJobResult;
@@ -36,7 +38,7 @@ const defineAdd = (lua: LuaModule) =>
   });
 
 const add = defineAdd(addLua);
-const addUnnamed = defineAdd(addUnnamedLua);
+const addUnnamed = defineAdd(addUnnamedLua, addColumnLua);
 
 const cancel = defineOperation({
   lua: manageLua,

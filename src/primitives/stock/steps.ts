@@ -18,6 +18,7 @@ import { type Cart, checkCart, orderOf, remainingOf, sizeOf } from './cart.js';
 import levelsLua from './levels.lua';
 import reserveLua from './reserve.lua';
 import sellLua from './sell.lua';
+import sellColumnLua from './sell-column.lua';
 import sellOneLua from './sell-one.lua';
 import settleLua from './settle.lua';
 import type * as Types from './types.js';
@@ -40,12 +41,13 @@ function defineLevelWrite<Result>(rule: string): Operation<Result, string> {
   });
 }
 
-function defineSale<Result>(lua: LuaModule, rule: string): Operation<Result, Cart> {
+function defineSale<Result>(lua: LuaModule, rule: string, column?: LuaModule): Operation<Result, Cart> {
   return defineOperation({
     lua,
     rule,
     effect: 'once',
     folds: true,
+    column,
     decode: (ok, values, cart) =>
       (ok ? { ok, remaining: remainingOf(cart, values[0]) } : refusalOf(values, cart)) as Result,
   });
@@ -71,7 +73,7 @@ const get = defineOperation({
 const set = defineLevelWrite<Types.SetStockResult>('set');
 const restock = defineLevelWrite<Types.RestockResult>('restock');
 const deduct = defineSale<Types.DeductResult>(sellLua, 'deduct');
-const deductOne = defineSale<Types.DeductResult>(sellOneLua, 'deduct');
+const deductOne = defineSale<Types.DeductResult>(sellOneLua, 'deduct', sellColumnLua);
 const refund = defineSale<Types.RefundStockResult>(sellLua, 'refund');
 const confirm = defineEnding<Types.ConfirmReservationResult>('confirm');
 const cancel = defineEnding<Types.CancelReservationResult>('cancel');

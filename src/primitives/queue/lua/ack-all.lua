@@ -11,14 +11,10 @@ local rawget, type, unpackSome = rawget, type, cmsgpack.unpack_limit
 -- Notes the token of each plain job that is held, and hands the other records to the view.
 local function readsAll(queue, list, at)
   local form, fields, count = list[at], {}, 0
-  local wants, known = views.inside(queue.records)
+  local _, known = views.inside(queue.records)
   repeat
     count, fields[count + 1], at = count + 1, list[at + 1], at + SIZE
   until list[at] ~= form
-  if list == batch.steps then
-    for i = 1, count do wants[fields[i]] = true end
-    return at
-  end
   local raws, holders = redis.call('HMGET', queue.keys.root, unpack(fields)), queue.holders
   for i = 1, count do
     local raw, field = raws[i], fields[i]
