@@ -1,4 +1,6 @@
 import { fingerprint } from '../core/fingerprint.js';
+import type { Cargo } from './cargo.js';
+import { engineProgram } from './library.js';
 import type { Arg, Operation } from './operation.js';
 import type { Plan } from './step.js';
 import type { Target } from './target.js';
@@ -25,10 +27,9 @@ interface OpenedObject {
  * calls are one flat list, because a table per call would cost Lua more than the call's own work.
  */
 export class Encoder {
-  readonly keys: string[] = [];
-  /** About how much work Redis is given, in simple calls. */
   weight = 0;
-  effect: Operation['effect'] = 'read';
+  private readonly keys: string[] = [];
+  private effect: Operation['effect'] = 'read';
   private readonly positions = new Map<string, number>();
   private readonly opened = new Map<string, OpenedObject>();
   private last: OpenedObject | undefined;
@@ -56,9 +57,11 @@ export class Encoder {
     this.write(plan, calls);
   }
 
-  finish(): string {
+  finish(): Cargo {
+    const { keys, effect, weight } = this;
     const lists = `${JSON.stringify(this.calls)},${JSON.stringify(this.steps)}`;
-    return `[[${this.objects.join()}],[${this.forms.join()}],${lists},${this.shortcut || false}]`;
+    const argument = `[[${this.objects.join()}],[${this.forms.join()}],${lists},${this.shortcut || false}]`;
+    return { program: engineProgram(), keys, argument, effect, weight, packed: true };
   }
 
   private write(plan: Plan<unknown>, list: Arg[]): void {

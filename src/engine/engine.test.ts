@@ -37,6 +37,27 @@ describe('batching', () => {
     expect(results.map(({ value }) => value)).toEqual(await times(count, (i) => i + 2));
   });
 
+  it('sends a limiter call at once when all is quiet, and the rest of its turn together', async () => {
+    const atom = testAtom(redis.url);
+    const api = atom.limiter('api', { limit: 99, per: '99d' });
+    await Promise.all([api.consume('bob'), api.consume('bob')]);
+    await api.consume('bob');
+    const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
+    const results = await times(40, () => new Promise(setImmediate).then(() => api.consume('ann')));
+    expect(results.map(({ remaining }) => remaining)).toEqual(await times(40, (i) => 98 - i));
+    expect(evaluate.mock.calls.map(([{ script }]) => script === engineProgram().sha)).toEqual([false, true]);
+  });
+
+  it('ends a batch before the call that would make it too heavy', async () => {
+    const atom = testAtom(redis.url);
+    const jobs = atom.queue('jobs');
+    await jobs.add('first');
+    const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
+    const [, polled] = await Promise.all([times(100, (i) => jobs.add(i)), jobs.poll({ limit: 128 })]);
+    expect(polled).toHaveLength(101);
+    expect(evaluate).toHaveBeenCalledTimes(2);
+  });
+
   it("leaves Node's immediates intact when a full batch overtakes a fake one", async () => {
     const hits = testAtom(redis.url).counter('hits');
     await hits.add(1);

@@ -54,10 +54,10 @@ export class Engine implements LaneOwner {
   run<Result>(describe: () => Step<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.refusing) throw closedError();
-      const waiting = this.inbox.push(new Call(describe() as Plan<Result>, resolve, reject));
-      // A full batch gains nothing by waiting, and node-redis writes only in a `setImmediate` of its own.
-      // On a Cluster these calls would split by hash tag, into batches that are far from full.
-      if (this.slotless && waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
+      const plan = describe() as Plan<Result>;
+      const waiting = this.inbox.push(new Call(plan, resolve, reject));
+      // node-redis writes only in a `setImmediate` of its own, so waiting for the end of this turn costs another.
+      if (this.gainsNothingByWaiting(waiting, plan)) process.nextTick(this.flush);
       this.schedule();
     });
   }
@@ -95,6 +95,16 @@ export class Engine implements LaneOwner {
     this.slotless = false;
     for (const call of calls) this.route(call);
     this.schedule();
+  }
+
+  private gainsNothingByWaiting(waiting: number, { operation }: Plan<unknown>): boolean {
+    // On a Cluster the calls would split by hash tag, into batches that are far from full.
+    if (!this.slotless) return false;
+    if (waiting > 1) return waiting === firstBatchSize(this.courier);
+    // Its own script is cheap, and once that is out, the turn's other calls wait as usual.
+    if (!operation.lone) return false;
+    for (const lane of this.lanes.values()) if (!lane.idle) return false;
+    return true;
   }
 
   private schedule(): void {

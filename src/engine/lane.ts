@@ -1,10 +1,11 @@
 import { RedatomError } from '../core/errors.js';
 import type { Call } from './call.js';
+import type { Cargo } from './cargo.js';
 import type { Courier } from './courier.js';
 import { Delivery, RETURNED } from './delivery.js';
 import { Encoder } from './encoder.js';
 import type { Fault } from './faults.js';
-import { engineProgram } from './library.js';
+import { loneCargo } from './lone.js';
 import type { Value } from './operation.js';
 import { AGAIN, Replies } from './replies.js';
 import { unpack } from './unpack.js';
@@ -65,27 +66,32 @@ export class Lane {
 
   /** Sends one batch. The next waits a turn, so that Redis works on one while Node works on another. */
   send(now: number): void {
-    const { courier } = this.owner;
-    const { margin } = courier;
-    this.refuseOverdue(now + margin);
+    this.refuseOverdue(now + this.owner.courier.margin);
     const { first } = this;
     const busy = this.sending >= MAX_SENDING || this.sendingWeight > MAX_SENDING_WEIGHT;
     if (!first || busy || this.open >= MAX_OPEN) return;
 
+    const lone = this.queue.length - this.head + this.repeats.length === 1 && loneCargo(first);
+    if (lone) void this.deliver([this.take()], lone, true);
+    else this.sendBatch(first);
+  }
+
+  private sendBatch(first: Call): void {
+    const { courier } = this.owner;
     const calls: Call[] = [];
     const encoder = new Encoder();
     const most = this.sending === 0 ? firstBatchSize(courier) : MAX_CALLS;
     for (let call = this.first; call && calls.length < most; call = this.first) {
-      // A batch has one deadline, so calls that are much younger or older wait for the next.
-      const apart = Math.abs(call.deadline - first.deadline) > margin;
       const { plan } = call;
-      if (call !== first && (apart || plan.operation.alone || encoder.weight + plan.weight > MAX_WEIGHT))
-        break;
+      // A batch has one deadline, so calls that are much younger or older wait for the next.
+      const apart = Math.abs(call.deadline - first.deadline) > courier.margin;
+      const tooHeavy = encoder.weight + plan.weight > MAX_WEIGHT;
+      if (call !== first && (apart || tooHeavy || plan.operation.alone)) break;
       calls.push(this.take());
       encoder.add(plan);
       if (plan.operation.alone) break;
     }
-    void this.deliver(calls, encoder, true);
+    void this.deliver(calls, encoder.finish(), true);
     if (this.first) this.owner.wake(this);
   }
 
@@ -111,34 +117,34 @@ export class Lane {
     }
   }
 
-  private async deliver(calls: readonly Call[], encoder: Encoder, counted: boolean): Promise<void> {
+  private async deliver(calls: readonly Call[], cargo: Cargo, counted: boolean): Promise<void> {
     let sending = counted;
     let fault: Fault | undefined;
     const stepAside = (): void => {
-      if (sending) this.count(-1, encoder);
+      if (sending) this.count(-1, cargo);
       sending = false;
       this.owner.wake(this);
     };
     this.open++;
-    if (sending) this.count(1, encoder);
+    if (sending) this.count(1, cargo);
     try {
       const reply = await new Delivery(this.owner.courier, {
-        program: engineProgram(),
-        keys: encoder.keys,
-        args: [encoder.finish()],
-        effect: encoder.effect === 'read' && calls[0]?.repeated ? 'repeatable' : encoder.effect,
+        program: cargo.program,
+        keys: cargo.keys,
+        args: [cargo.argument],
+        effect: cargo.effect === 'read' && calls[0]?.repeated ? 'repeatable' : cargo.effect,
         receipts: this.receipts,
         deadline: (calls[0] as Call).deadline,
         calls: calls.length,
-        binary: true,
+        binary: cargo.packed,
         takeBack: (met) => {
           fault = met;
           stepAside();
           if (met === 'cross-slot') return this.tag === undefined;
-          return byKeys(calls).length > 1 || this.shedsReceipt(calls, encoder, met);
+          return byKeys(calls).length > 1 || this.shedsReceipt(calls, cargo, met);
         },
       }).run();
-      if (reply !== RETURNED) this.answer(calls, new Replies(unpack(reply as Buffer) as Value[]));
+      if (reply !== RETURNED) this.answer(calls, cargo.packed ? unpack(reply as Buffer) : reply);
       else if (fault === 'cross-slot') this.owner.reroute(calls);
       else for (const group of byKeys(calls)) this.resend(group, fault);
     } catch (error) {
@@ -149,23 +155,24 @@ export class Lane {
     }
   }
 
-  private count(batches: number, { weight }: Encoder): void {
+  private count(batches: number, { weight }: Cargo): void {
     this.sending += batches;
     this.sendingWeight += batches * weight;
   }
 
   private resend(calls: readonly Call[], fault: Fault | undefined): void {
-    const encoder = encode(calls);
-    if (this.shedsReceipt(calls, encoder, fault)) encoder.effect = 'repeatable';
-    void this.deliver(calls, encoder, false);
+    const cargo = encode(calls);
+    const effect = this.shedsReceipt(calls, cargo, fault) ? 'repeatable' : cargo.effect;
+    void this.deliver(calls, { ...cargo, effect }, false);
   }
 
-  private shedsReceipt(calls: readonly Call[], encoder: Encoder, fault: Fault | undefined): boolean {
-    if (fault !== 'migrating' || encoder.effect !== 'once' || this.owner.courier.durable) return false;
+  private shedsReceipt(calls: readonly Call[], cargo: Cargo, fault: Fault | undefined): boolean {
+    if (fault !== 'migrating' || cargo.effect !== 'once' || this.owner.courier.durable) return false;
     return calls.every(({ plan: { operation } }) => operation.effect !== 'once' || operation.receiptOptional);
   }
 
-  private answer(calls: readonly Call[], replies: Replies): void {
+  private answer(calls: readonly Call[], list: unknown): void {
+    const replies = new Replies(list as Value[]);
     for (const call of calls) {
       if (replies.next().status === AGAIN) {
         call.plan = call.plan.refreshed();
@@ -178,10 +185,10 @@ export class Lane {
   }
 }
 
-function encode(calls: readonly Call[]): Encoder {
+function encode(calls: readonly Call[]): Cargo {
   const encoder = new Encoder();
   for (const call of calls) encoder.add(call.plan);
-  return encoder;
+  return encoder.finish();
 }
 
 /** Groups the calls that declare the same keys, so that one key's trouble stalls only its own calls. */

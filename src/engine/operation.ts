@@ -1,5 +1,6 @@
 import type { LuaModule } from '../scripts/link.js';
 import { register } from './library.js';
+import type { LoneScript } from './lone.js';
 
 /** What a rule may take. `false` stands for a missing value, because JSON's null is no nil in Lua. */
 export type Arg = string | number | boolean | readonly Arg[];
@@ -42,6 +43,7 @@ interface OperationSpec<Result, Context> {
    * is loaded. It gives all replies, or nil before it has written anything.
    */
   readonly shortcut?: LuaModule;
+  readonly lone?: LoneScript<Context> | undefined;
   /** Makes this step of many like transactions at once. See lua/columns.lua. */
   readonly column?: LuaModule | undefined;
   /** Reads what the rule returned. The engine adds `replayed`, and answers a conflict itself. */
@@ -60,7 +62,7 @@ export function defineOperation<Result, Context = undefined>(
   spec: OperationSpec<Result, Context>,
 ): Operation<Result, Context> {
   // One shape for all, so that the engine's reads of them stay monomorphic.
-  const { lua, rule, effect, decode, shortcut, column } = spec;
+  const { lua, rule, effect, decode, shortcut, column, lone } = spec;
   const { frees = false, alone = false, receiptOptional = false, folds = false } = spec;
   const [module, shortcutModule] = [register(lua), shortcut ? register(shortcut) : 0];
   const columnModule = column ? register(column) : 0;
@@ -73,6 +75,7 @@ export function defineOperation<Result, Context = undefined>(
     alone,
     receiptOptional,
     folds,
+    lone,
     module,
     shortcutModule,
     columnModule,

@@ -11,11 +11,13 @@ vi.mock('../../engine/lua/clock.lua', async (original) =>
 // Keys expire in real time, which must not overtake the stopped clock.
 const longLived = vi.hoisted(() => async (original) => {
   const { default: lua } = await original();
-  if (!lua.source.includes('spell(life)')) throw new Error(`${lua.name} sets a key's life in another way`);
-  return { default: { ...lua, source: lua.source.replace('spell(life)', 'spell(life + 1e6)') } };
+  const source = lua.source.replace(/('PX', .*life)\)/, '$1 + 1e6)');
+  if (source === lua.source) throw new Error(`${lua.name} sets a key's life in another way`);
+  return { default: { ...lua, source } };
 });
 vi.mock('../../engine/lua/strings.lua', longLived);
 vi.mock('./lua/plain-bucket.lua', longLived);
+vi.mock('./lua/lone-bucket.lua', longLived);
 
 const redis = useRedis();
 const DAY = 86_400_000;
@@ -165,7 +167,7 @@ const rounds = fc.array(
   { minLength: 8, maxLength: 16 },
 );
 
-async function agrees(ruleLists, blocks) {
+async function agrees(ruleLists, blocks, oneByOne = false) {
   const atom = testAtom(redis.url);
   let runs = 0;
   await fc.assert(
@@ -183,7 +185,7 @@ async function agrees(ruleLists, blocks) {
         const pending = [];
         for (const [i, { method }] of calls.entries()) {
           pending.push(limiter[method]('k', { cost: costs[i] }));
-          if (heavy) await pending[i];
+          if (heavy || oneByOne) await pending[i];
         }
         const results = await Promise.all(pending);
         expect(results).toEqual(calls.map(({ method }, i) => model(method, BigInt(now), BigInt(costs[i]))));
@@ -196,6 +198,10 @@ async function agrees(ruleLists, blocks) {
 
 describe('limiter against an exact model', () => {
   it.each(ALGORITHMS)('%s', (algorithm) => agrees(fc.tuple(ruleOf(algorithm)), fc.constant(undefined)));
+
+  // These calls go through lone-bucket.lua.
+  it('token-bucket, one call at a time', () =>
+    agrees(fc.tuple(ruleOf('token-bucket')), fc.constant(undefined), true));
 
   // Without one, most of its calls go through plain-bucket.lua.
   it('token-bucket with a penalty', () => agrees(fc.tuple(ruleOf('token-bucket')), fc.constant(1)));

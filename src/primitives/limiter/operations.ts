@@ -1,5 +1,7 @@
 import { defineKind, defineOperation, type Operation } from '../../engine/operation.js';
+import { Linker } from '../../scripts/link.js';
 import lua from './lua/limiter.lua';
+import loneBucketLua from './lua/lone-bucket.lua';
 import plainBucketLua from './lua/plain-bucket.lua';
 import type { Policy, Rule } from './options.js';
 import { decodeResult, type LimiterAdmission, type LimiterResult } from './results.js';
@@ -8,6 +10,9 @@ export const kind = defineKind('limiter', lua);
 
 /** Stands for the kind in key names. There is a key for each client, so every byte of it counts. */
 export const KEY_KIND = 'r';
+
+/** The highest count that lua/format.lua stores as digits. */
+const MOST_IN_DIGITS = 999_999;
 
 function define<Result = LimiterResult>(rule: string, effect: 'read' | 'repeatable' | 'once', frees = false) {
   return defineOperation({
@@ -27,6 +32,14 @@ const consumePlainly = defineOperation({
   rule: 'consume',
   effect: 'repeatable',
   folds: true,
+  lone: {
+    program: new Linker().link('redatom', loneBucketLua),
+    encode([cost], rules: readonly Rule[]) {
+      const { units, period, burst, mostCount } = rules[0] as Rule;
+      if ((cost as number) > burst || mostCount > MOST_IN_DIGITS) return undefined;
+      return `[${units},${period},${burst},${mostCount},${cost}]`;
+    },
+  },
   decode: decodeResult,
 });
 /** Here a second copy could start a penalty. */

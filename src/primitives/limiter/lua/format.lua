@@ -1,6 +1,7 @@
 -- How a key's state is stored. A state is {life, blockedAt or 0, then per, at, count and extra for each rule}.
 -- It is stored as MessagePack values, with the format in place of the life. A plain state, which has one rule with
 -- no extra and no penalty, is stored as the digits of `at` and `count` where they fit. Redis keeps those as an integer.
+-- lone-bucket.lua reads and writes the digits too.
 local FORMAT, LAST_FORMAT = 1, 31
 local find, sub, format = string.find, string.sub, string.format
 

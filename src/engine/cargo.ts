@@ -1,0 +1,14 @@
+import type { Program } from '../scripts/program.js';
+import type { Operation } from './operation.js';
+
+/** A batch of calls as a script and its input. */
+export interface Cargo {
+  readonly program: Program;
+  readonly keys: readonly string[];
+  readonly argument: string;
+  readonly effect: Operation['effect'];
+  /** About how much work Redis is given, in simple calls. */
+  readonly weight: number;
+  /** Whether the replies come as MessagePack. */
+  readonly packed: boolean;
+}
