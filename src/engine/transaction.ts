@@ -13,6 +13,8 @@ import { Target } from './target.js';
 const MAX_STEPS = 100;
 /** A transaction cannot be split, so this bounds how long one may hold the server. */
 const MAX_WEIGHT = 2000;
+/** Steps take half the time in lua/columns.lua, but any may have to run the usual way. */
+const COLUMN_SHARE = 0.75;
 
 /** The steps of a transaction by name, in the order that they run. */
 export type Steps = Readonly<Record<string, Step>>;
@@ -98,7 +100,8 @@ export class Transactions {
         `at most ${MAX_WEIGHT}, in SKUs or half kilobytes of job data`,
       );
     }
-    return this.join({ names, plans }, id, weight);
+    const inColumns = id === undefined && plans.every(hasColumn);
+    return this.join({ names, plans }, id, inColumns ? weight * COLUMN_SHARE : weight);
   }
 
   private join(named: Named, id: string | undefined, weight: number): Plan<unknown> {
@@ -129,6 +132,10 @@ export class Transactions {
       `Step '${name}' comes from ${origin}. Make its object from scope '${this.home.scope}', which runs it.`,
     );
   }
+}
+
+function hasColumn({ operation, id }: Plan<unknown>): boolean {
+  return operation.columnModule !== 0 && id === undefined;
 }
 
 function intentOf(name: string, { target, operation, id, intent }: Plan<unknown>): Arg {
