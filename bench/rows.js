@@ -9,6 +9,7 @@ const limiter = {
   params: { keys: 10_000 },
   entrants: [ours(), peer('rate-limiter-flexible', 'flexible', CLIENTS)],
 };
+const order = { workload: 'order', entrants: [ours(), peer('hand-made script', 'handMade', CLIENTS)] };
 const stock = { workload: 'stock', entrants: [ours(), peer('bare script', 'bareScript', CLIENTS)] };
 const locks = [ours(), peer('redis-semaphore', 'semaphore', IOREDIS), peer('redlock', 'redlock', IOREDIS)];
 
@@ -102,10 +103,10 @@ export const rows = [
   }),
 
   row('order', 'Order: stock, payment and job', {
-    workload: 'order',
-    entrants: [ours(), peer('hand-made script', 'handMade', CLIENTS)],
+    ...order,
     targets: [speed(1.2, 3)],
   }),
+  row('order-id', 'Order with an id', { ...order, params: { ids: true } }),
 
   row('queue', 'Delayed jobs, added and done', {
     workload: 'queue',

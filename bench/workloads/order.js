@@ -1,4 +1,4 @@
-// One of 10,000 buyers takes a unit and pays for it, and a shipping job is scheduled.
+// One of 10,000 buyers takes a unit and pays for it, and a shipping job is scheduled. Option: `ids`.
 import assert from 'node:assert/strict';
 import { isOk, loadScript, mapAll, names, openClient, openRedatom } from './clients.js';
 
@@ -21,11 +21,12 @@ export async function redatom(context) {
   return {
     call(n) {
       const buyer = buyers[n % buyers.length];
-      return sale.atomically({
+      const steps = {
         stock: stock.steps.deduct({ buyer, items }),
         pay: wallet.steps.transfer({ from: buyer, to: 'shop', amount: PRICE }),
         ship: shipping.steps.add({ order: n }, later),
-      });
+      };
+      return sale.atomically(steps, context.ids && { id: `order-${n}` });
     },
     ok: isOk,
     async check(calls) {
@@ -49,8 +50,13 @@ redis.call('HINCRBY', balances, buyer, '-' .. price)
 redis.call('HINCRBY', balances, 'shop', price)
 redis.call('XADD', journal, '*', 'from', buyer, 'to', 'shop', 'amount', price)
 redis.call('HSET', jobs, id, job)
-redis.call('ZADD', schedule, dueAt, id)
-return remaining`;
+redis.call('ZADD', schedule, dueAt, id)`;
+
+const WITH_ID = `
+local first = redis.call('GET', KEYS[8])
+if first then return tonumber(first) end
+${ORDER}
+redis.call('SET', KEYS[8], remaining, 'EX', '86400')`;
 
 /** The same writes, but for the receipt. */
 export async function handMade(context) {
@@ -60,12 +66,16 @@ export async function handMade(context) {
   const [levels, , , balances, , , schedule] = keys;
   await send(['hset', levels, 'available', String(UNITS)]);
   await mapAll(buyers, (buyer) => send(['hset', balances, buyer, String(FUNDS)]));
-  const start = await loadScript(send, ORDER, keys);
+  const { ids, prefix } = context;
+  const [, sha] = await loadScript(send, `${ids ? WITH_ID : ORDER}\nreturn remaining`, []);
+  const start = ['evalsha', sha, ids ? '8' : '7', ...keys];
   const price = String(PRICE);
   return {
     call(n) {
       const job = JSON.stringify({ order: n });
-      return send([...start, buyers[n % buyers.length], price, String(n), job, String(Date.now() + DELAY)]);
+      const words = [...start, buyers[n % buyers.length], price, String(n), job, String(Date.now() + DELAY)];
+      if (ids) words.splice(start.length, 0, `${prefix}:order-${n}`);
+      return send(words);
     },
     ok: (result) => result >= 0,
     async check(calls) {

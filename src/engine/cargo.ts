@@ -1,3 +1,4 @@
+import type { Argument } from '../clients/connection.js';
 import type { Program } from '../scripts/program.js';
 import type { Operation } from './operation.js';
 
@@ -5,7 +6,7 @@ import type { Operation } from './operation.js';
 export interface Cargo {
   readonly program: Program;
   readonly keys: readonly string[];
-  readonly argument: string;
+  readonly args: readonly Argument[];
   readonly effect: Operation['effect'];
   /** About how much work Redis is given, in simple calls. */
   readonly weight: number;

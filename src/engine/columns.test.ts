@@ -142,3 +142,18 @@ it.each([
   expect(await shop.wallet.balance('shop')).toBe(230 - failing);
   expect((await shop.shipping.counts()).due).toBe(31 - failing);
 });
+
+it('takes the most values that steps can have, in one transaction and in a batch of them', async () => {
+  const shop = await openShop(testAtom(redis.url, { timeout: '30s' }).scope('sale'));
+  const skus = Array.from({ length: 20 }, (_, i) => `sku${i}`);
+  await Promise.all(skus.map((sku) => shop.stock.set(sku, 100)));
+  const items = Object.fromEntries(skus.map((sku) => [sku, 1]));
+  const carts = Array.from({ length: 100 }, (_, i) => () => shop.stock.steps.deduct({ id: `${i}`, items }));
+  const orders = await Promise.all([
+    place(shop, carts, {}),
+    ...Array.from({ length: 40 }, () => place(shop, Array(100).fill(reward), { buyer: 'ann', amount: 1 })),
+  ]);
+  expect(orders.filter(({ ok }) => ok)).toHaveLength(41);
+  expect(await shop.stock.get('sku19')).toMatchObject({ available: 0 });
+  expect(await shop.points.balance('ann')).toBe(4150);
+});

@@ -2,6 +2,7 @@ import { fingerprint } from '../core/fingerprint.js';
 import type { Cargo } from './cargo.js';
 import { engineProgram } from './library.js';
 import type { Arg, Operation } from './operation.js';
+import { pack } from './pack.js';
 import type { Plan } from './step.js';
 import type { Target } from './target.js';
 
@@ -59,9 +60,10 @@ export class Encoder {
 
   finish(): Cargo {
     const { keys, effect, weight } = this;
-    const lists = `${JSON.stringify(this.calls)},${JSON.stringify(this.steps)}`;
-    const argument = `[[${this.objects.join()}],[${this.forms.join()}],${lists},${this.shortcut || false}]`;
-    return { program: engineProgram(), keys, argument, effect, weight, packed: true };
+    const calls = JSON.stringify(this.calls);
+    const json = `[[${this.objects.join()}],[${this.forms.join()}],${calls},${this.shortcut || false}]`;
+    const args = this.steps.length === 0 ? [json] : [json, pack(this.steps)];
+    return { program: engineProgram(), keys, args, effect, weight, packed: true };
   }
 
   private write(plan: Plan<unknown>, list: Arg[]): void {

@@ -131,7 +131,7 @@ export class Lane {
       const reply = await new Delivery(this.owner.courier, {
         program: cargo.program,
         keys: cargo.keys,
-        args: [cargo.argument],
+        args: cargo.args,
         effect: cargo.effect === 'read' && calls[0]?.repeated ? 'repeatable' : cargo.effect,
         receipts: this.receipts,
         deadline: (calls[0] as Call).deadline,

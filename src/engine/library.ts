@@ -18,3 +18,16 @@ export function engineProgram(): Program {
   }
   return linked.program;
 }
+
+const lone: Program[] = [];
+
+/** Links a script that stands beside the engine's. See lone.ts. */
+export function linkLone(module: LuaModule): Program {
+  const program = new Linker().link('redatom', module);
+  lone.push(program);
+  return program;
+}
+
+export function lonePrograms(): readonly Program[] {
+  return lone;
+}

@@ -21,5 +21,5 @@ export function loneCargo({ plan, repeated }: Call): Cargo | undefined {
   const argument = lone.encode(plan.args, plan.context);
   return argument === undefined
     ? undefined
-    : { program: lone.program, keys, argument, effect, weight, packed: false };
+    : { program: lone.program, keys, args: [argument], effect, weight, packed: false };
 }

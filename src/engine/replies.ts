@@ -21,10 +21,14 @@ export class Replies {
   values: readonly Value[] = [];
   private at = 0;
 
-  constructor(private readonly list: readonly Value[]) {}
+  constructor(
+    private readonly list: readonly Value[],
+    /** In a column, the first header is that of all. */
+    private readonly isColumn = false,
+  ) {}
 
   next(): this {
-    const header = this.list[this.at++] as number;
+    const header = this.list[this.isColumn && this.at > 0 ? 0 : this.at++] as number;
     if (header === SAME) return this;
     this.status = header & 7;
     this.values = this.list.slice(this.at, this.at + (header >> 3));

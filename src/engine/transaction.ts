@@ -13,7 +13,7 @@ import { Target } from './target.js';
 const MAX_STEPS = 100;
 /** A transaction cannot be split, so this bounds how long one may hold the server. */
 const MAX_WEIGHT = 2000;
-/** Steps take half the time in lua/columns.lua, but any may have to run the usual way. */
+/** What steps weigh that can run in lua/columns.lua. */
 const COLUMN_SHARE = 0.75;
 
 /** The steps of a transaction by name, in the order that they run. */
@@ -63,7 +63,7 @@ const readers = new WeakMap<object, Replies[]>();
 function columnsOf(lists: readonly Value[]): Replies[] {
   let columns = readers.get(lists);
   if (!columns) {
-    columns = lists.map((list) => new Replies(list as Value[]));
+    columns = lists.map((list) => new Replies(list as Value[], true));
     readers.set(lists, columns);
   }
   return columns;

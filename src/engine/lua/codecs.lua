@@ -8,9 +8,9 @@ local function same(text) return text end
 local spelled = {}
 
 local function spell(number)
-  local text = format('%d', number)
-  if number < 1000 then spelled[number] = text end
-  return text
+  if number >= 1000 then return format('%d', number) end
+  if not spelled[number] then spelled[number] = format('%d', number) end
+  return spelled[number]
 end
 
 local function gather(length, ok, _, ...)
@@ -25,7 +25,7 @@ return {
       local number = tonumber(text)
       return number and number % 1 == 0 and number <= 2 ^ 53 - 1 and number >= 1 - 2 ^ 53 and number or nil
     end,
-    encode = function(number) return spelled[number] or spell(number) end,
+    encode = spell,
   },
   -- A list, as MessagePack. Put a new list to change it: undo does not see changes inside one.
   LIST = {

@@ -1,10 +1,11 @@
 -- Runs like transactions step by step: all their deductions, then all their payments. For transactions that succeed,
 -- and whose steps are on different objects, that is the same as one after the other, and needs no undo.
 -- An operation's `column` exports functions of (object, list, first, last, stride), for calls that lie `stride` apart:
---   reads     names what they will read, if anything
---   doubtful  gives the position of the first that may not succeed after those before it, and changes nothing
---   apply     makes calls that are not in doubt, and gives their replies. It also gets the number of arguments.
--- Reply: true and each step's replies, which the later transactions share by answering SAME.
+--   reads   reads ahead what they need, if anything
+--   decide  changes nothing. Gives their replies, and stops with the position of the first that may not succeed.
+--   apply   makes calls that `decide` passed, and may not raise. It also gets the replies and the number of arguments.
+-- A column's replies are one header as reply.lua writes it, then the values of each call, perhaps of too many.
+-- Reply: true and each column's replies, which the later transactions share by answering SAME.
 local batch = require('./batch')
 local forms = require('./forms')
 
@@ -12,8 +13,8 @@ local list = batch.steps
 
 local function bind(steps, stride)
   local function call(step, method, row, rows)
-    local first = row + step.offset
-    return step.column[method](step.form.object, list, first, first + (rows - 1) * stride, stride, step.form.count)
+    local form, first = step.form, row + step.offset
+    return step.column[method](form.object, list, first, first + (rows - 1) * stride, stride, step.replies, form.count)
   end
   local columns = {}
 
@@ -24,18 +25,21 @@ local function bind(steps, stride)
   end
 
   -- How many rows from `row` on will succeed. What is unreadable is left for the transaction that meets it.
-  function columns.sure(row, rows)
-    for i = 1, #steps do
-      local readable, doubtful = pcall(call, steps[i], 'doubtful', row, rows)
+  function columns.decide(row, rows)
+    for _, step in ipairs(steps) do
+      local readable, replies, stop = pcall(call, step, 'decide', row, rows)
       if not readable then return 0 end
-      if doubtful then rows = (doubtful - row - steps[i].offset) / stride end
+      step.replies, rows = replies, stop and (stop - row - step.offset) / stride or rows
     end
     return rows
   end
 
   function columns.apply(row, rows, replies, n)
     replies[n + 1] = 1 + 8 * #steps
-    for i = 1, #steps do replies[n + 1 + i] = call(steps[i], 'apply', row, rows) end
+    for i, step in ipairs(steps) do
+      call(step, 'apply', row, rows)
+      replies[n + 1 + i] = step.replies
+    end
     for i = n + #steps + 2, n + #steps + rows do replies[i] = batch.SAME end
     return n + #steps + rows
   end

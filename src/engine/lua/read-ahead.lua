@@ -1,10 +1,7 @@
--- Reads the wanted fields of a view's source, a thousand to a command, and empties the set. See view.lua.
-return function(source, wants)
-  local fields, count, parse, into = {}, 0, source.parse, source.raws or source.__index
-  for field in pairs(wants) do
-    count = count + 1
-    fields[count], wants[field] = field, nil
-  end
+-- Reads a list of fields of a view, a thousand to a command. See view.lua.
+return function(view, fields, count)
+  local source = getmetatable(view)
+  local parse, into = source.parse, source.raws or source.__index
   for from = 1, count, 1000 do
     local raws, before = source:fetch(fields, from, math.min(from + 999, count)), from - 1
     for i = 1, #raws do

@@ -42,7 +42,7 @@ local function runAll(_, list, at, replies, n)
   if not columns then return at, n end
   if first ~= current then current, row, retry = first, first, first end
   if row < retry then return at, n end
-  local sure = columns.sure(row, rows)
+  local sure = columns.decide(row, rows)
   if sure <= FEW then
     retry = row + (FEW + 1) * stride
     return at, n

@@ -55,7 +55,14 @@ end
 function views.load()
   for i = 1, #all do
     local wants = wanted[all[i]]
-    if next(wants) then readAhead(getmetatable(all[i]), wants) end
+    if next(wants) then
+      local fields, count = {}, 0
+      for field in pairs(wants) do
+        count = count + 1
+        fields[count], wants[field] = field, nil
+      end
+      readAhead(all[i], fields, count)
+    end
   end
 end
 

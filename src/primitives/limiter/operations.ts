@@ -1,5 +1,5 @@
+import { linkLone } from '../../engine/library.js';
 import { defineKind, defineOperation, type Operation } from '../../engine/operation.js';
-import { Linker } from '../../scripts/link.js';
 import lua from './lua/limiter.lua';
 import loneBucketLua from './lua/lone-bucket.lua';
 import plainBucketLua from './lua/plain-bucket.lua';
@@ -33,7 +33,7 @@ const consumePlainly = defineOperation({
   effect: 'repeatable',
   folds: true,
   lone: {
-    program: new Linker().link('redatom', loneBucketLua),
+    program: linkLone(loneBucketLua),
     encode([cost], rules: readonly Rule[]) {
       const { units, period, burst, mostCount } = rules[0] as Rule;
       if ((cost as number) > burst || mostCount > MOST_IN_DIGITS) return undefined;

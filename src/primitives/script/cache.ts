@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/errors.js';
-import { engineProgram } from '../../engine/library.js';
+import { engineProgram, lonePrograms } from '../../engine/library.js';
 import type { ServerNode } from '../../scripts/call.js';
 import { scriptError } from '../../scripts/errors.js';
 import type { Program } from '../../scripts/program.js';
@@ -13,7 +13,7 @@ export interface ScriptCacheStatus {
   /** `host:port` or a socket's path. */
   address: string;
   role: 'primary' | 'replica';
-  /** redatom's own script, and then those that were defined on this `Redatom`. */
+  /** redatom's main script, and then those that were defined on this `Redatom`. */
   scripts: { name: string; sha: string; cached: boolean }[];
   /** How many scripts the server holds, from all clients. */
   cachedScripts: number;
@@ -42,7 +42,7 @@ export async function preload(runner: Runner, routines: readonly Routine[]): Pro
         throw await runner.clarify(routine, scriptError(program, cause));
       }
     };
-    await Promise.all(programs.map(load));
+    await Promise.all([...programs, ...lonePrograms()].map(load));
   });
 }
 

@@ -57,11 +57,12 @@ describe.each([
         { name: 'redatom', sha: expect.any(String), cached: true },
         ...scripts.map(({ name, sha }) => ({ name, sha, cached: true })),
       ]);
-      expect(node.cachedScripts).toBe(4);
+      expect(node.cachedScripts).toBe(5);
       expect(node.luaMemory).toBeGreaterThan(10_000);
     }
     expect(await Promise.all(scripts.map((script) => script.run(['k'])))).toEqual([1, 2, 3]);
     await atom.counter('hits').add(1);
+    await atom.limiter('api', { limit: 1, per: '1s' }).consume('ann');
     for (const node of redis.nodes) expect(await node.send('INFO', 'errorstats')).not.toContain('NOSCRIPT');
     await atom.scripts.flush();
     expect(await cached()).not.toContain(true);

@@ -1,52 +1,56 @@
 -- deduct of one SKU, as the same step of many transactions. See engine/lua/columns.lua; cart.take is the rule.
 local cart = require('./cart')
-local views = require('../../engine/lua/view')
+local readAhead = require('../../engine/lua/read-ahead')
 
 local column, prefixes, SOLD = {}, cart.prefixes, 1 + 8
 
 function column.reads(stock, list, first, last, stride)
-  local wants, announced = views.inside(stock.buyers), stock.announced
+  local announced, fields, count = stock.announced, {}, 0
   for at = first, last, stride do
     local buyer, sku = list[at + 1], list[at + 2]
     if not announced[sku] then cart.reads(stock, false, sku) end
-    if buyer then wants[prefixes[sku] .. buyer] = true end
+    if buyer then count, fields[count + 1] = count + 1, prefixes[sku] .. buyer end
   end
+  readAhead(stock.buyers, fields, count)
 end
 
-function column.doubtful(stock, list, first, last, stride)
-  local available, sold, perBuyer, buyers = stock.available, stock.sold, stock.perBuyer, stock.buyers
-  local left, taken = {}, {}
+function column.decide(stock, list, first, last, stride)
+  local buyers, replies, n, lefts, taken = stock.buyers, { SOLD }, 1, {}, {}
+  local sku, left, cap, prefix
   for at = first, last, stride do
-    local buyer, sku, quantity = list[at + 1], list[at + 2], list[at + 3]
-    local units, cap = left[sku] or (sold[sku] or 0) and available[sku], perBuyer[sku]
-    if not units or units < quantity or (cap and not buyer) then return at end
-    left[sku] = units - quantity
-    if buyer then
-      local field = prefixes[sku] .. buyer
-      local count = (taken[field] or buyers[field] or 0) + quantity
-      if cap and count > cap then return at end
-      if cap then taken[field] = count end
+    if list[at + 2] ~= sku then
+      if sku then lefts[sku] = left end
+      sku = list[at + 2]
+      left, cap, prefix = lefts[sku] or stock.available[sku], stock.perBuyer[sku], prefixes[sku]
+      local _ = stock.sold[sku] -- raises here if it is unreadable
     end
+    local buyer, quantity = list[at + 1], list[at + 3]
+    if not left or left < quantity or (cap and not buyer) then return replies, at end
+    local field = buyer and prefix .. buyer
+    local count = field and (cap and taken[field] or buyers[field] or 0) + quantity
+    if cap and count > cap then return replies, at end
+    if cap then taken[field] = count end
+    left, n = left - quantity, n + 1
+    replies[n] = left
   end
+  return replies
 end
 
 function column.apply(stock, list, first, last, stride)
   local available, sold, buyers, log = stock.available, stock.sold, stock.buyers, stock.log
-  local replies, n, logged = {}, 0, #log
+  local logged, units = #log, 0
   for at = first, last, stride do
     local buyer, sku, quantity = list[at + 1], list[at + 2], list[at + 3]
-    local left = available[sku] - quantity
-    available[sku], sold[sku] = left, (sold[sku] or 0) + quantity
     if buyer then
       local field = prefixes[sku] .. buyer
       buyers[field] = (buyers[field] or 0) + quantity
     end
-    logged = logged + 1
+    logged, units = logged + 1, units + quantity
     log[logged] = { 'deduct', false, buyer, sku, quantity }
-    replies[n + 1] = SOLD
-    replies[n + 2], n = left, n + 2
+    if at == last or list[at + stride + 2] ~= sku then
+      available[sku], sold[sku], units = available[sku] - units, (sold[sku] or 0) + units, 0
+    end
   end
-  return replies
 end
 
 return column

@@ -6,6 +6,7 @@ import { limiter } from './limiter.js';
 import { lock } from './lock.js';
 import { order } from './order.js';
 import { queue } from './queue.js';
+import { rush } from './rush.js';
 import { script } from './script.js';
 import { stock } from './stock.js';
 
@@ -22,6 +23,7 @@ export const workloads = [
   stock,
   ledger,
   order,
+  rush,
   lock,
   limiter,
   idempotency,

@@ -5,7 +5,7 @@ import { checkBooks, openAccounts } from './ledger.js';
 import { drain } from './queue.js';
 import { checkShelves } from './stock.js';
 
-const openings = { rich: 1e12, poor: 0, shop: 0 };
+export const openings = { rich: 1e12, poor: 0, shop: 0 };
 
 export const order = {
   name: 'order',
@@ -39,21 +39,28 @@ export const order = {
   act: ({ call, random }) =>
     call('checkout', { from: random.chance(0.2) ? 'poor' : 'rich', once: random.chance(0.1) }),
 
-  async check({ objects: { count, stock, shipping, board, wallet }, calls, verdict }) {
-    const paid = (await checkBooks(wallet, openings, verdict)).map(({ memo }) => memo);
-    const sold = (await checkShelves(stock, ['phone'], verdict)).flatMap(({ buyer }) => buyer ?? []);
-    const shipped = [];
-    await drain(shipping, (job) => {
-      shipped.push(job.data);
-      return job.ack();
-    });
-
-    verdict.eachOnce(calls, paid);
-    verdict.balanced('the number of orders', await count.get(), paid.length);
-    const steps = [paid, sold, shipped, await keysOn(board, verdict)].map(tally);
-    for (const call of calls) {
-      const times = steps.map((step) => step.get(call.key) ?? 0);
-      if (times.some((each) => each !== times[0])) verdict.report('partial', { times, call });
-    }
+  async check(context) {
+    const { objects, verdict } = context;
+    const paid = await checkOrders(context, await keysOn(objects.board, verdict));
+    verdict.balanced('the number of orders', await objects.count.get(), paid.length);
   },
 };
+
+/** Each call's key must be as often in the logs, the jobs and the lists of `more` steps. Gives the keys that paid. */
+export async function checkOrders({ objects: { stock, shipping, wallet }, calls, verdict }, ...more) {
+  const paid = (await checkBooks(wallet, openings, verdict)).map(({ memo }) => memo);
+  const sold = (await checkShelves(stock, ['phone'], verdict)).flatMap(({ buyer }) => buyer ?? []);
+  const shipped = [];
+  await drain(shipping, (job) => {
+    shipped.push(job.data);
+    return job.ack();
+  });
+
+  verdict.eachOnce(calls, paid);
+  const steps = [paid, sold, shipped, ...more].map(tally);
+  for (const call of calls) {
+    const times = steps.map((step) => step.get(call.key) ?? 0);
+    if (times.some((each) => each !== times[0])) verdict.report('partial', { times, call });
+  }
+  return paid;
+}

@@ -4,17 +4,17 @@ local MAX_INLINE = require('./jobs').MAX_INLINE
 
 local column = {}
 
-function column.doubtful(queue, list, first, last, stride)
-  if not addPlain.ready(queue) then return first end
+function column.decide(queue, list, first, last, stride)
+  local replies = { addPlain.ADDED }
+  if not addPlain.ready(queue) then return replies, first end
   for at = first, last, stride do
-    if #list[at + 1] > MAX_INLINE then return at end
+    if #list[at + 1] > MAX_INLINE then return replies, at end
   end
+  return replies
 end
 
-function column.apply(queue, list, first, last, stride)
-  local replies = {}
-  addPlain.store(queue, list, first, last, stride, replies, 0)
-  return replies
+function column.apply(queue, list, first, last, stride, replies)
+  addPlain.store(queue, list, first, last, stride, replies, 1, false)
 end
 
 return column

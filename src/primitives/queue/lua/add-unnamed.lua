@@ -9,7 +9,7 @@ local function runAll(queue, list, first, replies, n)
   if not (readable and exists) then return first, n end
   local form, at = list[first], first
   while list[at] == form and #list[at + 1] <= MAX_INLINE do at = at + SIZE end
-  return at, addPlain.store(queue, list, first, at - SIZE, SIZE, replies, n)
+  return at, addPlain.store(queue, list, first, at - SIZE, SIZE, replies, n, true)
 end
 
 return { add = { runAll = runAll, run = require('./add').add.run } }

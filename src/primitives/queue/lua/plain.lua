@@ -9,6 +9,14 @@ function plain.head(state, time)
   return LIST_OF_EIGHT .. pack(NEVER, state, time)
 end
 
+-- What MessagePack puts before a text, by the text's length.
+plain.marks = {}
+
+function plain.mark(text)
+  plain.marks[#text] = pack(text):sub(1, -#text - 1)
+  return plain.marks[#text]
+end
+
 -- A record after its DUE_AT, if it has no error.
 function plain.tail(attempts, token)
   return pack(attempts, token, false)
