@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { times } from '../../test/support/async.js';
 import { failure, testAtom } from '../../test/support/atom.js';
 import { setClock } from '../../test/support/clock.js';
@@ -9,7 +9,24 @@ vi.mock('./lua/clock.lua', async (original) =>
   (await import('../../test/support/clock.js')).controlledClock(await original()),
 );
 
+// Columns are invisible by design, so a test has to count their rows.
+vi.mock('./lua/columns.lua', async (original) => {
+  const { default: lua } = await original();
+  const count = (field) => `redis.call('HINCRBY', 'test:rows', '${field}', rows)`;
+  const source = lua.source
+    .replace(/step\.replies, rows = .*/, `$& ${count('decided')}`)
+    .replace('function columns.apply(row, rows, replies, n)', `$& ${count('applied')}`);
+  return { default: { ...lua, source } };
+});
+
 const redis = useRedis();
+
+async function rowsOf(work) {
+  await redis.send('DEL', 'test:rows');
+  const results = await work();
+  const [decided, applied] = (await redis.send('HMGET', 'test:rows', 'decided', 'applied')).map(Number);
+  return { results, decided, applied };
+}
 
 const BUYERS = ['ann', 'bob', 'cy', 'di', 'ed'];
 const ACCOUNTS = [...BUYERS, 'shop', 'full'];
@@ -31,7 +48,7 @@ const SHAPES = [
   [ship, pay, deduct],
   [reward, deduct],
   [pay, spend, ship],
-  // None of these may run step by step.
+  // None of these may run in columns.
   [pay],
   [pay, deduct, pay],
   [deduct, count],
@@ -121,6 +138,96 @@ it('tells each transaction of a run the id of its own job', async () => {
   expect(jobs.map(({ id, data }) => [id, data.buyer])).toEqual(
     orders.map(({ results }, i) => [results.s2.id, buyerOf(i)]),
   );
+});
+
+describe('a run of orders', () => {
+  async function open(options) {
+    const shop = await openShop(testAtom(redis.url, options).scope('sale'));
+    await shop.shipping.add('first', { delay: '1h' });
+    return shop;
+  }
+  const buy = (shop, order) => place(shop, SHAPES[0], { ...PLAIN, buyer: 'ed', ...order });
+
+  it.each([
+    [4, 0],
+    [5, 5],
+    [60, 60],
+  ])('of %i has %i in columns', async (count, applied) => {
+    const shop = await open();
+    expect(await rowsOf(() => times(count, () => buy(shop)))).toMatchObject({ applied });
+  });
+
+  it.each([
+    [55, 10],
+    [56, 9],
+  ])('of %i each, from a balance of 550, pays %i times', async (amount, paid) => {
+    const shop = await open();
+    expect(await rowsOf(() => times(12, () => buy(shop, { amount })))).toMatchObject({ applied: paid });
+    expect(await shop.wallet.balance('ed')).toBe(550 - amount * paid);
+  });
+
+  it('refuses a payment of one more than the balance', async () => {
+    const shop = await open();
+    const results = await times(10, (i) => buy(shop, { amount: i === 9 ? 542 : 1 }));
+    expect(results[9]).toMatchObject({ ok: false, reason: 'insufficient' });
+    expect(await shop.wallet.balance('ed')).toBe(541);
+  });
+
+  it('does not go through its deductions again at each refused payment', async () => {
+    const shop = await open();
+    const { decided } = await rowsOf(() => times(80, (i) => buy(shop, { amount: i % 7 ? 1 : 900 })));
+    expect(decided).toBeGreaterThan(0);
+    expect(decided).toBeLessThanOrEqual(4 * 80);
+  });
+
+  it('ends where the next orders are on other objects', async () => {
+    const shop = await open();
+    await times(20, (i) => buy(i < 10 ? shop : { ...shop, wallet: shop.points }));
+    expect(await Promise.all([shop.wallet.balance('ed'), shop.points.balance('ed')])).toEqual([540, 540]);
+  });
+
+  it('sees two handles with different options as one object', async () => {
+    const shop = await open();
+    const twin = shop.sale.ledger('wallet', { remember: '1h' });
+    const payTwice = [pay, (_, order) => pay({ wallet: twin }, order)];
+    await times(10, () => place(shop, payTwice, { buyer: 'ed', to: 'shop', amount: 50 }));
+    expect(await shop.wallet.balance('ed')).toBe(50);
+  });
+
+  it('keeps the data of large jobs apart from their records', async () => {
+    const shop = await open({ prefix: 'large' });
+    await times(20, (i) => buy(shop, { size: i === 10 ? 300 : 0 }));
+    const fields = await redis.send('HKEYS', 'large:{sale}:queue:shipping');
+    expect(fields.filter((field) => field.startsWith('data:'))).toHaveLength(1);
+  });
+
+  it('makes its jobs due at the time given', async () => {
+    const shop = await open();
+    const at = (i) => 4e12 + i;
+    const shipAt = ({ shipping }, { i }) => shipping.steps.add(i, { at: at(i) });
+    const { results, applied } = await rowsOf(() =>
+      times(10, (i) => place(shop, [pay, shipAt], { ...PLAIN, buyer: 'ed', i })),
+    );
+    expect(applied).toBe(10);
+    expect(results.map(({ results }) => results.s1.dueAt)).toEqual(await times(10, at));
+  });
+
+  it('wakes the workers that would sleep past its jobs', async () => {
+    const shop = await open({ prefix: 'idle' });
+    await redis.send('HSET', 'idle:{sale}:queue:shipping', 'alarm', 4e12);
+    await redis.send('CONFIG', 'RESETSTAT');
+    expect(await rowsOf(() => times(10, () => buy(shop)))).toMatchObject({ applied: 10 });
+    expect(await redis.send('INFO', 'commandstats')).toMatch(/publish:calls=1,/);
+  });
+
+  it('changes nothing on a full server', async () => {
+    const shop = await open();
+    await redis.send('CONFIG', 'SET', 'maxmemory', 1);
+    onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
+    const errors = await times(20, () => buy(shop).catch((error) => error));
+    expect(errors).toMatchObject(Array(20).fill(failure('UNAVAILABLE')));
+    expect(await shop.wallet.balance('ed')).toBe(550);
+  });
 });
 
 it.each([

@@ -22,6 +22,13 @@ const { arg } = fc.letrec((tie) => ({
 
 const AGREES = 'return cmsgpack.pack({ cmsgpack.unpack(ARGV[1]) }) == cmsgpack.pack(cjson.decode(ARGV[2]))';
 
+it('makes room for text of three bytes a character, whatever its length', () => {
+  for (let length = 1; length < 200; length++) {
+    const text = '€'.repeat(length);
+    expect(pack([text]).toString('utf8', 5)).toBe(text);
+  }
+});
+
 it('gives Lua the values that JSON would', async () => {
   const { connection } = testAtom(redis.url).home.engine;
   const property = fc.asyncProperty(fc.array(arg, { minLength: 1 }), async (values) => {

@@ -1,4 +1,4 @@
--- Runs like transactions step by step: all their deductions, then all their payments. For transactions that succeed,
+-- Runs like transactions in columns: all their deductions, then all their payments. For transactions that succeed,
 -- and whose steps are on different objects, that is the same as one after the other, and needs no undo.
 -- An operation's `column` exports functions of (object, list, first, last, stride), for calls that lie `stride` apart:
 --   reads   reads ahead what they need, if anything
@@ -16,7 +16,7 @@ local function bind(steps, stride)
     local form, first = step.form, row + step.offset
     return step.column[method](form.object, list, first, first + (rows - 1) * stride, stride, step.replies, form.count)
   end
-  local columns = {}
+  local columns, narrowest = {}, 1
 
   function columns.reads(row, rows)
     for i = 1, #steps do
@@ -25,9 +25,13 @@ local function bind(steps, stride)
   end
 
   -- How many rows from `row` on will succeed. What is unreadable is left for the transaction that meets it.
+  -- The step that stopped last goes first, or the others would go through the same rows again at each of its stops.
   function columns.decide(row, rows)
-    for _, step in ipairs(steps) do
+    for turn = narrowest, narrowest + #steps - 1 do
+      local i = (turn - 1) % #steps + 1
+      local step = steps[i]
       local readable, replies, stop = pcall(call, step, 'decide', row, rows)
+      if stop or not readable then narrowest = i end
       if not readable then return 0 end
       step.replies, rows = replies, stop and (stop - row - step.offset) / stride or rows
     end

@@ -87,6 +87,28 @@ describe('limiter', () => {
     expect(await limiter.consume('a')).toMatchObject({ remaining: 0, retryAfter: retryAfter + MINUTE });
   });
 
+  it('charges a call that is alone like one in a batch, when the clock steps back', async () => {
+    const limiter = (await stoppedAtom()).limiter('api', { limit: 7, per: '1h' });
+    const [alone, batched] = [() => limiter.consume('a'), () => limiter.consume('b')];
+    const other = () => limiter.consume('c', { cost: 7 });
+    for (const elapsed of [0, -MINUTE, -30 * MINUTE, MINUTE]) {
+      await at(elapsed);
+      expect(await alone()).toEqual((await Promise.all([batched(), other()]))[0]);
+    }
+  });
+
+  it('spends nothing on a full server', async () => {
+    const limiter = (await stoppedAtom()).limiter('api', { limit: 7, per: '1h' });
+    await limiter.consume('a');
+    await redis.send('CONFIG', 'SET', 'maxmemory', 1);
+    onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
+    await expect(limiter.consume('a')).rejects.toMatchObject({
+      ...failure('UNAVAILABLE'),
+      message: expect.stringContaining('free memory or raise the limit'),
+    });
+    expect(await limiter.peek('a')).toMatchObject({ remaining: 6 });
+  });
+
   it.each(ALGORITHMS)('%s: a key lives until it is as good as new', async (algorithm) => {
     const limiter = (await stoppedAtom({ prefix: algorithm })).limiter('api', {
       algorithm,
