@@ -190,7 +190,8 @@ describe('a run of orders', () => {
     const shop = await open();
     const twin = shop.sale.ledger('wallet', { remember: '1h' });
     const payTwice = [pay, (_, order) => pay({ wallet: twin }, order)];
-    await times(10, () => place(shop, payTwice, { buyer: 'ed', to: 'shop', amount: 50 }));
+    const results = await times(10, () => place(shop, payTwice, { buyer: 'ed', to: 'shop', amount: 50 }));
+    expect(results.filter(({ ok }) => ok)).toHaveLength(5);
     expect(await shop.wallet.balance('ed')).toBe(50);
   });
 
