@@ -48,6 +48,20 @@ describe('batching', () => {
     expect(evaluate.mock.calls.map(([{ script }]) => script === engineProgram().sha)).toEqual([false, true]);
   });
 
+  // In one socket write, Redis would answer both together, and it and Node would take turns from then on.
+  it.each([
+    ['counter', (atom) => atom.counter('hits').add(1)],
+    ['limiter', (atom) => atom.limiter('api', { limit: 999, per: '99d' }).consume('ann')],
+  ])('sends the two batches of a burst of %s calls in different turns', async (_, call) => {
+    const atom = testAtom(redis.url);
+    await times(2, () => call(atom));
+    await new Promise(setImmediate);
+    const evaluate = vi.spyOn(atom.home.engine.connection, 'evaluate');
+    const atTurnEnd = new Promise((resolve) => setImmediate(() => resolve(evaluate.mock.calls.length)));
+    await times(256, () => call(atom));
+    expect([await atTurnEnd, evaluate.mock.calls.length]).toEqual([1, 2]);
+  });
+
   it('ends a batch before the call that would make it too heavy', async () => {
     const atom = testAtom(redis.url);
     const jobs = atom.queue('jobs');

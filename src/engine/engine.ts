@@ -57,7 +57,11 @@ export class Engine implements LaneOwner {
       const plan = describe() as Plan<Result>;
       const waiting = this.inbox.push(new Call(plan, resolve, reject));
       // node-redis writes only in a `setImmediate` of its own, so waiting for the end of this turn costs another.
-      if (this.gainsNothingByWaiting(waiting, plan)) process.nextTick(this.flush);
+      // On a Cluster the calls would split by hash tag, into batches that are far from full.
+      if (this.slotless) {
+        if (waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
+        else if (waiting === 1 && plan.operation.lone) process.nextTick(this.flushIfAlone);
+      }
       this.schedule();
     });
   }
@@ -97,15 +101,12 @@ export class Engine implements LaneOwner {
     this.schedule();
   }
 
-  private gainsNothingByWaiting(waiting: number, { operation }: Plan<unknown>): boolean {
-    // On a Cluster the calls would split by hash tag, into batches that are far from full.
-    if (!this.slotless) return false;
-    if (waiting > 1) return waiting === firstBatchSize(this.courier);
-    // Its own script is cheap, and once that is out, the turn's other calls wait as usual.
-    if (!operation.lone) return false;
-    for (const lane of this.lanes.values()) if (!lane.idle) return false;
-    return true;
-  }
+  /** Its own script is cheap, and once that is out, the turn's other calls wait as usual. */
+  private readonly flushIfAlone = (): void => {
+    if (this.inbox.length !== 1) return;
+    for (const lane of this.lanes.values()) if (!lane.idle) return;
+    this.flush();
+  };
 
   private schedule(): void {
     if (this.scheduled) return;
