@@ -11,10 +11,11 @@ function tenfold(workload, title, noun, fewer, least) {
   return row(`scale-${noun}`, title, {
     workload,
     topology: 'slowlog',
+    params: { probed: true },
     entrants: [holding(10 * fewer, 'ours'), holding(fewer, 'peer')],
-    shows: ['opsPerSecond', 'nodeCpuUs', 'redisCpuUs', 'bytesPerItem', 'longestScriptMs'],
+    shows: ['opsPerSecond', 'nodeCpuUs', 'redisCpuUs', 'bytesPerItem', 'longestCpuMs', 'longestScriptMs'],
     // Larger tables miss the processor's cache more often, so flat is not quite 1.
-    targets: [speed(least), relativeCost('bytesPerItem', 1.25), cost('longestScriptMs', 5)],
+    targets: [speed(least), relativeCost('bytesPerItem', 1.25), cost('longestCpuMs', 5)],
   });
 }
 

@@ -9,6 +9,7 @@ import { load } from './load.js';
 import { serve } from './process.js';
 
 let work;
+let probe;
 let made = 0;
 
 async function run(options) {
@@ -20,12 +21,13 @@ async function run(options) {
   const seconds = (performance.now() - start) / 1000;
   const { user, system } = process.cpuUsage(cpu);
   made += calls;
-  return { calls, latencies, seconds, cpu: user + system };
+  return { calls, latencies, seconds, cpu: user + system, longestCpuMs: await probe?.takeLongest() };
 }
 
 serve({
-  async open({ workload, entry, ...context }) {
-    work = await (await import(`../workloads/${workload}.js`))[entry](context);
+  async open({ workload, entry, probed, ...context }) {
+    if (probed) probe = new (await import('./cpu-probe.js')).CpuProbe(context.url);
+    work = await (await import(`../workloads/${workload}.js`))[entry]({ ...context, probe });
   },
   run,
   fill: (items) => (work.fill ? work.fill(items) : run({ inFlight: 256, calls: items })),

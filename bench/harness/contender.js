@@ -51,7 +51,7 @@ export class Contender {
       nodeCpuUs: sum(parts.map((part) => part.cpu)) / calls,
       redisCpuUs: (after.cpu - before.cpu) / calls,
       scriptsPerOp: (after.scripts - before.scripts) / calls,
-      ...(longestScript && { longestScriptMs: await longestScript() }),
+      ...(longestScript && { longestScriptMs: await longestScript(), longestCpuMs: parts[0].longestCpuMs }),
     };
   }
 

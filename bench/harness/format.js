@@ -7,7 +7,8 @@ export const METRICS = {
   redisCpuUs: 'Redis µs/op',
   scriptsPerOp: 'scripts/op',
   bytesPerItem: 'bytes/item',
-  longestScriptMs: 'longest script ms',
+  longestCpuMs: 'longest script, CPU ms',
+  longestScriptMs: 'longest script, wall ms',
 };
 
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });

@@ -4,6 +4,10 @@ import { sum } from './statistics.js';
 
 const field = (info, name) => new RegExp(`^${name}:(.*)`, 'm').exec(info)?.[1];
 
+const total = (text, pattern) => sum([...text.matchAll(pattern)].map((match) => Number(match[1])));
+
+export const cpuSecondsOf = (info) => total(info, /^used_cpu_(?:sys|user):([\d.]+)/gm);
+
 async function connect(url) {
   const client = new Redis(url, { lazyConnect: true, retryStrategy: null, enableAutoPipelining: true });
   let cause;
@@ -45,10 +49,10 @@ export class Server {
     const infos = await Promise.all(
       this.#nodes.flatMap((node) => [node.info('cpu'), node.info('commandstats')]),
     );
-    const total = (pattern) => sum([...infos.join('\n').matchAll(pattern)].map((match) => Number(match[1])));
+    const text = infos.join('\n');
     return {
-      cpu: total(/^used_cpu_(?:sys|user):([\d.]+)/gm) * 1e6,
-      scripts: total(/^cmdstat_(?:eval|evalsha|fcall)(?:_ro)?:calls=(\d+)/gm),
+      cpu: cpuSecondsOf(text) * 1e6,
+      scripts: total(text, /^cmdstat_(?:eval|evalsha|fcall)(?:_ro)?:calls=(\d+)/gm),
     };
   }
 

@@ -1,8 +1,8 @@
 // Each library is imported only by the process that measures it.
 
-export async function openRedatom({ url, prefix, durability }) {
+export async function openRedatom({ url, probe, prefix, durability }) {
   const { Redatom } = await import('redatom');
-  return new Redatom(url, { prefix, durability });
+  return new Redatom(probe ?? url, { prefix, durability });
 }
 
 async function nodeRedis({ url, cluster }) {

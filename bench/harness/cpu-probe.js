@@ -1,0 +1,23 @@
+// SLOWLOG counts wall time, and so every moment in which the server waited for a core. This counts its work.
+import { Redis } from 'ioredis';
+import { cpuSecondsOf } from './server.js';
+
+/** A client that sends INFO cpu before and after each script, in the same pipeline. */
+export class CpuProbe extends Redis {
+  #costs = [];
+
+  sendCommand(command, ...rest) {
+    if (!command.name.startsWith('eval')) return super.sendCommand(command, ...rest);
+    const before = this.info('cpu').then(cpuSecondsOf);
+    const reply = super.sendCommand(command, ...rest);
+    this.#costs.push(this.info('cpu').then(async (after) => cpuSecondsOf(after) - (await before)));
+    return reply;
+  }
+
+  /** The most milliseconds that a script took since the last call. */
+  async takeLongest() {
+    const costs = await Promise.all(this.#costs.splice(0));
+    if (costs.length === 0) throw new Error('The probe saw no script');
+    return 1000 * costs.reduce((most, cost) => Math.max(most, cost));
+  }
+}
