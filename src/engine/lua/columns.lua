@@ -7,11 +7,10 @@
 -- A column's replies are one header as reply.lua writes it, then the values of each call, perhaps of too many.
 -- Reply: true and each column's replies, which the later transactions share by answering SAME.
 local batch = require('./batch')
-local forms = require('./forms')
 
 local list = batch.steps
 
-local function bind(steps, stride)
+return function(steps, stride)
   local function call(step, method, row, rows)
     local form, first = step.form, row + step.offset
     return step.column[method](form.object, list, first, first + (rows - 1) * stride, stride, step.replies, form.count)
@@ -49,24 +48,3 @@ local function bind(steps, stride)
   end
   return columns
 end
-
-local function find(first, last)
-  local steps, used, at = {}, {}, first
-  while at <= last do
-    local form = forms[list[at]]
-    if not form.column or used[form.key] then return false end
-    steps[#steps + 1], used[form.key] = { form = form, column = require(form.column), offset = at - first }, true
-    at = at + 1 + form.count
-  end
-  return #steps > 1 and bind(steps, last - first + 1)
-end
-
-local found = {}
-
--- The columns of the transactions whose first row lies from `first` to `last`, or false if they have none.
-local function of(first, last)
-  if found[first] == nil then found[first] = find(first, last) end
-  return found[first]
-end
-
-return { of = of }

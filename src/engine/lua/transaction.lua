@@ -28,7 +28,7 @@ end
 -- Where a call's steps begin, the length of a row, how many rows are left, and the columns if they are worth it.
 local function tableOf(list, at)
   local first, last, rows = list[at + 1], list[at + 2], 1 + batch.copies(list, at + SIZE)
-  return first, last - first + 1, rows, rows > FEW and require('./columns').of(first, last)
+  return first, last - first + 1, rows, rows > FEW and require('./columns-of')(first, last)
 end
 
 local function readsAll(_, list, at)
