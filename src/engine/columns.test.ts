@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { times } from '../../test/support/async.js';
 import { failure, testAtom } from '../../test/support/atom.js';
 import { setClock } from '../../test/support/clock.js';
-import { useRedis } from '../../test/support/redis.js';
+import { fillUp, useRedis } from '../../test/support/redis.js';
 
 vi.mock('./lua/clock.lua', async (original) =>
   (await import('../../test/support/clock.js')).controlledClock(await original()),
@@ -223,8 +223,7 @@ describe('a run of orders', () => {
 
   it('changes nothing on a full server', async () => {
     const shop = await open();
-    await redis.send('CONFIG', 'SET', 'maxmemory', 1);
-    onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
+    await fillUp(redis);
     const errors = await times(20, () => buy(shop).catch((error) => error));
     expect(errors).toMatchObject(Array(20).fill(failure('UNAVAILABLE')));
     expect(await shop.wallet.balance('ed')).toBe(550);

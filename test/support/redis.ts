@@ -1,5 +1,5 @@
 import calculateSlot from 'cluster-key-slot';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { type Deployment, type DeploymentOptions, deploy } from '../../src/embedded/deployment.js';
 import type { RedisNode } from '../../src/embedded/node.js';
 
@@ -123,4 +123,10 @@ export function useRedis(options?: DeploymentOptions) {
   });
   afterAll(redis.stop);
   return redis;
+}
+
+/** Puts the server over its `maxmemory` until the test ends. */
+export async function fillUp(redis: TestRedis) {
+  await redis.send('CONFIG', 'SET', 'maxmemory', 1);
+  onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
 }

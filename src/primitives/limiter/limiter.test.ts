@@ -3,7 +3,7 @@ import { times } from '../../../test/support/async.js';
 import { failure, testAtom } from '../../../test/support/atom.js';
 import { setClock } from '../../../test/support/clock.js';
 import { startProxy } from '../../../test/support/proxy.js';
-import { useRedis } from '../../../test/support/redis.js';
+import { fillUp, useRedis } from '../../../test/support/redis.js';
 import { inspectLimiter } from './inspect.js';
 import { ALGORITHMS } from './options.js';
 
@@ -100,8 +100,7 @@ describe('limiter', () => {
   it('spends nothing on a full server', async () => {
     const limiter = (await stoppedAtom()).limiter('api', { limit: 7, per: '1h' });
     await limiter.consume('a');
-    await redis.send('CONFIG', 'SET', 'maxmemory', 1);
-    onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
+    await fillUp(redis);
     await expect(limiter.consume('a')).rejects.toMatchObject({
       ...failure('UNAVAILABLE'),
       message: expect.stringContaining('free memory or raise the limit'),

@@ -3,7 +3,7 @@ import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { failure, testAtom } from '../../../test/support/atom.js';
 import { setClock } from '../../../test/support/clock.js';
 import { startProxy } from '../../../test/support/proxy.js';
-import { useRedis } from '../../../test/support/redis.js';
+import { fillUp, useRedis } from '../../../test/support/redis.js';
 import { inspectQueue } from './inspect.js';
 
 vi.mock('../../engine/lua/clock.lua', async (original) =>
@@ -250,11 +250,10 @@ describe('leases', () => {
     expect(await inspectQueue(atom.home, 'q')).toMatchObject({ counts: { due: 19, dead: 1 }, dead: [dead] });
   });
 
-  it('can be taken and ended on a full server', async ({ onTestFinished }) => {
+  it('can be taken and ended on a full server', async () => {
     const queue = testAtom(redis.url).queue('q');
     await queue.add(1);
-    await redis.send('CONFIG', 'SET', 'maxmemory', 1);
-    onTestFinished(() => redis.send('CONFIG', 'SET', 'maxmemory', 0));
+    await fillUp(redis);
     await expect(queue.add(2)).rejects.toMatchObject(failure('UNAVAILABLE'));
     const [job] = await queue.poll();
     expect([await job.extend(), await job.ack()]).toEqual([true, { ok: true }]);
