@@ -106,3 +106,26 @@ it.each([
   expect(many.last[field]).toBe(atEnd);
   expect(await read(object)).toBe(atEnd);
 });
+
+it.each([
+  [15, 0],
+  [16, 0],
+  [300, 0],
+  [40, 1],
+])('logs each of %i equal sales and %i others, in the bytes of any other list', async (equal, others) => {
+  const name = `sale${equal}`;
+  const stock = testAtom(redis.url).stock(name);
+  await stock.set('phone', 1000);
+  const quantities = [...Array(equal).fill(1), ...Array(others).fill(2)];
+  await Promise.all(quantities.map((phone) => stock.deduct({ items: { phone } })));
+
+  const { entries } = await stock.log({ limit: 1000 });
+  expect(entries.slice(1).map(({ items }) => items.phone)).toEqual(quantities);
+  const repacksAlike = `
+    for _, entry in ipairs(redis.call('XRANGE', KEYS[1], '-', '+')) do
+      if cmsgpack.pack((cmsgpack.unpack(entry[2][2]))) ~= entry[2][2] then return 0 end
+    end
+    return 1`;
+  const [log] = await redis.send('KEYS', `*:${name}:log`);
+  expect(await redis.send('EVAL', repacksAlike, 1, log)).toBe(1);
+});

@@ -21,8 +21,8 @@ function column.decide(stock, list, first, last, stride)
     if list[at + 2] ~= sku then
       if sku then lefts[sku] = left end
       sku = list[at + 2]
-      left, cap, prefix = lefts[sku] or stock.available[sku], stock.perBuyer[sku], prefixes[sku]
-      local _ = stock.sold[sku] -- raises here if it is unreadable
+      local available, _, perBuyer = require('./on-offer')(stock, sku)
+      left, cap, prefix = lefts[sku] or available, perBuyer, prefixes[sku]
     end
     local buyer, quantity = list[at + 1], list[at + 3]
     if not left or left < quantity or (cap and not buyer) then return replies, at end

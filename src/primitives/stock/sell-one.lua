@@ -6,7 +6,7 @@ local cart = require('./cart')
 local views = require('../../engine/lua/view')
 
 local SOLD, REFUSED, SKU_POSITION, SIZE = 1 + 8, 8 * 2, 4, 4
-local rawget, prefixes, following, SAME = rawget, cart.prefixes, batch.following, batch.SAME
+local rawget, prefixes, copies, following, SAME = rawget, cart.prefixes, batch.copies, batch.following, batch.SAME
 
 local function readsAll(stock, list, at)
   local form, sku, wants = list[at], list[at + 2], views.inside(stock.buyers)
@@ -18,13 +18,9 @@ local function readsAll(stock, list, at)
   return at
 end
 
-local function levels(stock, sku)
-  return stock.available[sku], stock.sold[sku] or 0, stock.perBuyer[sku]
-end
-
 local function runAll(stock, list, at, replies, n)
   local form, sku = list[at], list[at + 2]
-  local readable, available, sold, cap = pcall(levels, stock, sku)
+  local readable, available, sold, cap = pcall(require('./on-offer'), stock, sku)
   if not (readable and available) or stock.behind then return at, n end
   local buyers, _, stored = stock.buyers, views.inside(stock.buyers)
   local log, logged, left, change, previous = stock.log, #stock.log, available, {}, false
@@ -35,21 +31,25 @@ local function runAll(stock, list, at, replies, n)
     if taken == nil then taken = rawget(stored, field) end
     if taken == nil or (cap and not buyer) then break end
 
-    taken = (taken or 0) + quantity
-    local refusal = cap and taken > cap and 'buyer-limit' or left < quantity and 'insufficient'
-    if refusal and refusal == previous then
-      replies[n + 1], n = SAME, n + 1
-    elseif refusal then
-      replies[n + 1], replies[n + 2], replies[n + 3], n = REFUSED, refusal, SKU_POSITION, n + 3
-    else
-      if buyer then buyers[field] = taken end
-      if change[3] ~= buyer or change[5] ~= quantity then change = { 'deduct', false, buyer, sku, quantity } end
-      left, logged = left - quantity, logged + 1
-      log[logged] = change
-      replies[n + 1] = SOLD
-      replies[n + 2], n = left, n + 2
+    local times = 1 + copies(list, at + SIZE)
+    for _ = 1, times do
+      local total = (taken or 0) + quantity
+      local refusal = cap and total > cap and 'buyer-limit' or left < quantity and 'insufficient'
+      if refusal and refusal == previous then
+        replies[n + 1], n = SAME, n + 1
+      elseif refusal then
+        replies[n + 1], replies[n + 2], replies[n + 3], n = REFUSED, refusal, SKU_POSITION, n + 3
+      else
+        if buyer then buyers[field], taken = total, total end
+        if change[3] ~= buyer or change[5] ~= quantity then change = { 'deduct', false, buyer, sku, quantity } end
+        left, logged = left - quantity, logged + 1
+        log[logged] = change
+        replies[n + 1] = SOLD
+        replies[n + 2], n = left, n + 2
+      end
+      previous = refusal
     end
-    at, previous = following(list, at, at + SIZE), refusal
+    at = following(list, at, at + SIZE, times)
   end
   if left < available then stock.available[sku], stock.sold[sku] = left, sold + (available - left) end
   return at, n
