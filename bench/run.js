@@ -1,7 +1,7 @@
-import { availableParallelism, cpus, totalmem, type } from 'node:os';
 import { parseArgs } from 'node:util';
-import { describeRow } from './harness/format.js';
+import { describeRow, describeSteal } from './harness/format.js';
 import { install, ownVersion, peerVersions } from './harness/install.js';
+import { watchMachine } from './harness/machine.js';
 import { rows } from './rows.js';
 
 const USAGE = `Usage: npm run bench -- [ROW... | scale | soak] [options]
@@ -85,14 +85,12 @@ async function main() {
   process.once('SIGINT', () => interrupt.abort(new Error('Interrupted')));
   const { mode, seconds, rounds, json } = options;
   const run = mode === 'rows' ? runRows : (await import(`./${mode}.js`)).run;
-  const results = await run({ ...options, signal: interrupt.signal }, json ? console.error : console.log);
+  const print = json ? console.error : console.log;
+  const describeMachine = watchMachine();
+  const results = await run({ ...options, signal: interrupt.signal }, print);
 
-  const machine = {
-    cpu: cpus()[0]?.model,
-    cores: availableParallelism(),
-    memoryGiB: Math.round(totalmem() / 2 ** 30),
-    system: `${type()} ${process.arch}`,
-  };
+  const machine = describeMachine();
+  if (machine.stolenPercent > 0) print(describeSteal(machine));
   const versions = { node: process.versions.node, redatom: ownVersion, ...peerVersions };
   const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(4)) : value);
   if (json) console.log(JSON.stringify({ mode, seconds, rounds, machine, versions, ...results }, rounded, 2));

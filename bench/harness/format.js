@@ -24,6 +24,9 @@ export function boundOfTarget({ atLeast, atMost, ratio }) {
 
 export const nameWithSetup = ({ name, setup }) => (setup === 'default' ? name : `${name} (${setup})`);
 
+export const describeSteal = ({ stolenPercent }) =>
+  `The host took ${stolenPercent.toFixed(1)}% of the cores' time.`;
+
 /** Lines of aligned cells: the first column to the left, the others to the right. */
 export function columns(lines) {
   const widths = lines[0].map((_, column) => Math.max(...lines.map((line) => line[column].length)));

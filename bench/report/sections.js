@@ -1,4 +1,11 @@
-import { boundOfTarget, figure, METRICS, nameWithSetup, valueOfTarget } from '../harness/format.js';
+import {
+  boundOfTarget,
+  describeSteal,
+  figure,
+  METRICS,
+  nameWithSetup,
+  valueOfTarget,
+} from '../harness/format.js';
 
 /** The first `words` columns hold text, and the others figures. */
 function table(words, head, lines) {
@@ -11,7 +18,8 @@ const label = ({ title, name }) => `${title} (\`${name}\`)`;
 
 function conditions({ machine, versions }, server) {
   const { cpu, cores, memoryGiB, system } = machine;
-  return `Measured on ${cores} cores of ${cpu} with ${memoryGiB} GiB (${system}), Node ${versions.node}, ${server} and redatom ${versions.redatom}.`;
+  const steal = machine.stolenPercent > 0 ? ` ${describeSteal(machine)}` : '';
+  return `Measured on ${cores} cores of ${cpu} with ${memoryGiB} GiB (${system}), Node ${versions.node}, ${server} and redatom ${versions.redatom}.${steal}`;
 }
 
 const roundsOf = ({ rounds, seconds }) => `Each figure is the median of ${rounds} rounds of ${seconds} s.`;
