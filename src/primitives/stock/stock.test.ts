@@ -229,3 +229,25 @@ describe('reservations', () => {
     expect([await redis.send('HLEN', buyers), await redis.send('ZCARD', holds)]).toEqual([1, 1]);
   });
 });
+
+describe('deductions that share a batch', () => {
+  it('refuses a cart again after a smaller one was sold', async () => {
+    const { stock } = await stocked(3);
+    const results = await Promise.all([5, 5, 1, 5, 5].map((phone) => stock.deduct({ items: { phone } })));
+    expect(results.map(({ ok }) => ok)).toEqual([false, false, true, false, false]);
+  });
+
+  it('fails only those of a SKU that is unreadable', async () => {
+    const stock = testAtom(redis.url).stock('damaged');
+    await Promise.all([stock.set('phone', 3), stock.set('case', 3)]);
+    const [key] = await redis.send('KEYS', '*:stock:damaged');
+    await redis.send('HSET', key, 'sold:phone', 'junk');
+    const deduct = (sku) => stock.deduct({ items: { [sku]: 1 } }).catch(({ code }) => code);
+    expect(await Promise.all(['case', 'phone', 'phone', 'case'].map(deduct))).toEqual([
+      { ok: true, remaining: { case: 2 } },
+      'CORRUPT_STATE',
+      'CORRUPT_STATE',
+      { ok: true, remaining: { case: 1 } },
+    ]);
+  });
+});
