@@ -90,7 +90,7 @@ async function main() {
   const results = await run({ ...options, signal: interrupt.signal }, print);
 
   const machine = describeMachine();
-  if (machine.stolenPercent > 0) print(describeSteal(machine));
+  if ('stolenPercent' in machine) print(describeSteal(machine));
   const versions = { node: process.versions.node, redatom: ownVersion, ...peerVersions };
   const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(4)) : value);
   if (json) console.log(JSON.stringify({ mode, seconds, rounds, machine, versions, ...results }, rounded, 2));

@@ -18,13 +18,13 @@ const label = ({ title, name }) => `${title} (\`${name}\`)`;
 
 function conditions({ machine, versions }, server) {
   const { cpu, cores, memoryGiB, system } = machine;
-  const steal = machine.stolenPercent > 0 ? ` ${describeSteal(machine)}` : '';
+  const steal = 'stolenPercent' in machine ? ` ${describeSteal(machine)}` : '';
   return `Measured on ${cores} cores of ${cpu} with ${memoryGiB} GiB (${system}), Node ${versions.node}, ${server} and redatom ${versions.redatom}.${steal}`;
 }
 
 const roundsOf = ({ rounds, seconds }) => `Each figure is the median of ${rounds} rounds of ${seconds} s.`;
 
-function targetTable(rows) {
+function targetTable(rows, sides = ['Best peer', 'redatom', 'Peer']) {
   const lines = rows.flatMap((row) =>
     row.targets.map((target, index) => {
       const of = (contender) => figure(contender?.[target.metric]);
@@ -39,7 +39,7 @@ function targetTable(rows) {
       ];
     }),
   );
-  return table(3, ['Work', 'Measure', 'Best peer', 'redatom', 'Peer', 'Ratio', 'Target'], lines);
+  return table(3, ['Work', 'Measure', ...sides, 'Ratio', 'Target'], lines);
 }
 
 function detailTable(rows, metrics) {
@@ -81,7 +81,8 @@ function scaleSection(results) {
     'Bytes per log entry',
   ];
   return [
-    detailTable(rows, rows[0].shows),
+    targetTable(rows, ['Beside', 'Ten times as many', 'Fewer']),
+    detailTable(rows, ['nodeCpuUs', 'redisCpuUs', 'longestScriptMs']),
     table(
       0,
       head,
