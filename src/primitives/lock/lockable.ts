@@ -115,7 +115,8 @@ export class Lockable {
         const loss = parents.find((parent) => parent?.lease.loss)?.lease.loss;
         if (loss) throw loss;
         const inherited = parents.map((parent) => parent?.owner);
-        lease = await this.#take({ ...request, wait: timeLeft(deadline), inherited });
+        const inheritedToken = parents[0]?.lease.token;
+        lease = await this.#take({ ...request, wait: timeLeft(deadline), inherited, inheritedToken });
         if (lease) return [lease, parents];
         // An enclosing run that ended meanwhile leaves this one to acquire afresh.
         if (parents.some((parent) => parent?.lease.released)) continue;

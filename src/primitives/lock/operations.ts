@@ -59,6 +59,12 @@ export const acquire = defineOperation({
   },
 });
 
+/** An acquire of a Redlock, which also needs to know whether the owner was there already. */
+export const vote = defineOperation({
+  ...acquire,
+  decode: (ok, values) => ({ answer: acquire.decode(ok, values, undefined), reentered: values[1] === 1 }),
+});
+
 export const release = defineOperation({
   lua,
   rule: 'release',

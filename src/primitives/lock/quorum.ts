@@ -1,14 +1,16 @@
 import { isOutage, messageOf, RedatomError } from '../../core/errors.js';
 import { before } from '../../core/time.js';
 import { Watchdog } from '../../engine/leases.js';
-import { type Claim, giveBack } from './claim.js';
 import { type Contest, contend } from './contest.js';
 import type { Gate } from './gate.js';
-import { renew } from './operations.js';
 import type { Hold, Request, Source } from './source.js';
+import { Votes } from './votes.js';
 
 /** A Redlock's lease must outlive the client of any one server. Its timers end with its last lease. */
 let watchdog: Watchdog | undefined;
+
+/** By owner and seat, the attempt that the owner's other tasks wait for, so that they do not split the servers. */
+const leading = new Map<string, Promise<unknown>>();
 
 /** One lock on several servers, held by whoever has most of them. */
 export class Quorum implements Source, Contest {
@@ -47,43 +49,59 @@ export class Quorum implements Source, Contest {
     };
   }
 
-  async attempt(request: Request): Promise<Hold | number> {
-    const id = (this.gates[0] as Gate).desk.nextId();
-    const tries = this.gates.map((gate) => gate.take({ ...request, wait: 0, signal: undefined }, id));
-    const hold = new Votes(this, tries, request.inherited?.[0] ?? request.owner ?? id);
+  attempt(request: Request): Promise<Hold | number> {
+    if (request.owner === undefined) return this.elect(request);
+    const key = JSON.stringify([request.owner, this.seat]);
+    const leader = leading.get(key);
+    if (leader) return leader.then(() => this.elect(request));
+    const attempt = this.elect(request);
+    const forget = (): boolean => leading.delete(key);
+    leading.set(key, attempt.then(forget, forget));
+    return attempt;
+  }
+
+  private async elect(request: Request): Promise<Hold | number> {
+    const votes = new Votes(this, request);
     let won = false;
     try {
-      won = (await this.count(tries, true)) && (await hold.agreeOnToken(request.lease));
+      won = await votes.win();
     } finally {
-      if (!won) await hold.giveBack();
+      if (!won) await votes.giveBack();
     }
     // Rivals that split the servers between them must not come back together.
-    return won ? hold : 10 + Math.random() * 50;
+    return won ? votes : 10 + Math.random() * 50;
   }
 
   /**
-   * Settles as soon as the answers decide, so that a frozen server costs nothing while the others agree.
+   * The answer that a majority gives, or false if none has one. It settles as soon as the answers decide, so that
+   * a frozen server costs nothing while the others agree.
    * With `refusalWins`, a majority that answered but did not agree counts as a no and not as an outage.
    */
-  count(answers: readonly Promise<unknown>[], refusalWins = false): Promise<boolean> {
+  count<Answer>(answers: readonly Promise<Answer | null>[], refusalWins = false): Promise<Answer | false> {
     const { majority, nodeTimeout } = this;
     const deadline = performance.now() + nodeTimeout;
     const errors: unknown[] = [];
-    let [yes, no] = [0, 0];
+    const tally = new Map<Answer, number>();
+    let [heard, most] = [0, 0];
     return new Promise((resolve, reject) => {
+      const note = (answer: Answer | null): void => {
+        heard++;
+        if (!answer) return;
+        const alike = (tally.get(answer) ?? 0) + 1;
+        tally.set(answer, alike);
+        most = Math.max(most, alike);
+        if (alike >= majority) resolve(answer);
+      };
       const decide = (): void => {
-        if (yes >= majority) resolve(true);
-        else if (no > answers.length - majority) resolve(false);
-        else if (yes + no + errors.length < answers.length) return;
-        else if (refusalWins && yes + no >= majority) resolve(false);
+        if (most >= majority) return;
+        if (most + answers.length - heard < majority) resolve(false);
+        else if (heard + errors.length < answers.length) return;
+        else if (refusalWins && heard >= majority) resolve(false);
         else reject(this.failure(errors));
       };
       for (const answer of answers) {
         before(deadline, answer)
-          .then(
-            (agreed) => (agreed ? yes++ : no++),
-            (error) => errors.push(error),
-          )
+          .then(note, (error) => errors.push(error))
           .then(decide);
       }
     });
@@ -96,79 +114,5 @@ export class Quorum implements Source, Contest {
     return new RedatomError('UNAVAILABLE', `${summary} failed: ${messageOf(errors[0])}`, {
       cause: new AggregateError(errors),
     });
-  }
-}
-
-/** What each server granted, or will yet. A call to a server waits for its grant, so none overtakes it. */
-class Votes implements Hold {
-  token = 0;
-  askedAt = 0;
-  private readonly granted: Claim[] = [];
-  private readonly claims: readonly Promise<Claim | null>[];
-
-  constructor(
-    private readonly quorum: Quorum,
-    tries: readonly Promise<Claim | null>[],
-    private readonly owner: string,
-  ) {
-    this.claims = tries.map((tried) =>
-      tried.then(
-        (claim) => {
-          if (claim) this.granted.push(claim);
-          return claim;
-        },
-        () => null,
-      ),
-    );
-  }
-
-  /** Stores the highest token on a majority. Any later majority meets it, so clocks that differ do no harm. */
-  agreeOnToken(lease: number): Promise<boolean> {
-    const token = Math.max(...this.granted.map((claim) => claim.token));
-    this.token = token;
-    this.askedAt = performance.now();
-    return this.ask(({ gate, id }) => gate.call(renew, [id, lease, token]));
-  }
-
-  /** Waits only for the servers that have answered. */
-  async giveBack(): Promise<void> {
-    const known = [...this.granted];
-    for (const promised of this.claims)
-      promised.then((late) => late && !known.includes(late) && late.abandon());
-    await giveBack(known);
-  }
-
-  ownerOf(): string {
-    return this.owner;
-  }
-
-  renew(duration: number): Promise<boolean> {
-    return this.ask((claim) => claim.renew(duration));
-  }
-
-  release(): Promise<boolean> {
-    return this.ask((claim) =>
-      claim.release().catch((error) => {
-        claim.abandon();
-        throw error;
-      }),
-    );
-  }
-
-  abandon(): void {
-    for (const promised of this.claims) promised.then((claim) => claim?.abandon());
-  }
-
-  held(): never {
-    throw new RedatomError(
-      'CROSS_SLOT',
-      'A Redlock spans servers, so it cannot be a step; fence with its token',
-    );
-  }
-
-  private ask(question: (claim: Claim) => Promise<boolean>): Promise<boolean> {
-    return this.quorum.count(
-      this.claims.map((promised) => promised.then((claim) => claim && question(claim))),
-    );
   }
 }

@@ -1,6 +1,9 @@
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { times } from '../../../test/support/async.js';
 import { failure, freshPrefix, testAtom } from '../../../test/support/atom.js';
 import { setClock } from '../../../test/support/clock.js';
+import { startProxy } from '../../../test/support/proxy.js';
 import { useRedis } from '../../../test/support/redis.js';
 import { Redlock } from '../../index.js';
 
@@ -15,6 +18,22 @@ const heldOn = async (prefix, where = servers) =>
 function connect(prefix = freshPrefix(), nodeTimeout = 5000) {
   const atoms = servers.map((redis) => testAtom(redis.url, { prefix }));
   return { prefix, atoms, redlock: new Redlock(atoms, { nodeTimeout }) };
+}
+
+/** Each server is reached through a proxy of its own. */
+async function connectThroughProxies(prefix) {
+  const proxies = await Promise.all(servers.map((redis) => startProxy(redis.url)));
+  onTestFinished(() => Promise.all(proxies.map((proxy) => proxy.close())));
+  const atoms = proxies.map(({ url }) => testAtom(url, { prefix }));
+  await Promise.all(atoms.map((atom) => atom.lock('warm').run(() => {})));
+  onTestFinished(() => proxies.forEach((proxy) => void proxy.resume()));
+  return { proxies, redlock: new Redlock(atoms, { nodeTimeout: 5000 }) };
+}
+
+/** Its tokens are then higher than those of the other servers. */
+async function putClockAhead(redis) {
+  await setClock(redis, Date.now() + 3_600_000);
+  onTestFinished(() => redis.send('DEL', 'test:clock'));
 }
 
 describe('Redlock', () => {
@@ -76,8 +95,7 @@ describe('Redlock', () => {
 
   it('keeps tokens rising when the server with the fastest clock drops out', async () => {
     const prefix = freshPrefix();
-    await setClock(servers[0], Date.now() + 3_600_000);
-    onTestFinished(() => servers[0].send('DEL', 'test:clock'));
+    await putClockAhead(servers[0]);
     const [before, after] = [connect(prefix), connect(prefix)];
     await before.atoms[2].close();
     await after.atoms[0].close();
@@ -108,5 +126,90 @@ describe('Redlock', () => {
     for (const atoms of [[], [atom, atom], [atom, atom.scope('s')], [servers[0].url], [null], atom]) {
       expect(() => new Redlock(atoms)).toThrow(expect.objectContaining(failure('INVALID_ARGUMENT')));
     }
+  });
+});
+
+describe('a re-entry of a Redlock keeps the token', () => {
+  it('when nested, though a server grants late and with a higher one', async () => {
+    await putClockAhead(servers[2]);
+    const { proxies, redlock } = await connectThroughProxies(freshPrefix());
+    const lock = redlock.lock('a');
+    proxies[2].silence();
+    await lock.run(async ({ token }) => {
+      proxies[1].silence();
+      const nested = lock.run((lease) => lease.token);
+      await new Promise(setImmediate);
+      proxies[2].resume();
+      expect(await nested).toBe(token);
+    });
+  });
+
+  it('by owner, though the first to answer is a server that never had the hold', async () => {
+    const prefix = freshPrefix();
+    await putClockAhead(servers[2]);
+    const holder = connect(prefix);
+    await holder.atoms[2].close();
+    const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
+    const { proxies, redlock } = await connectThroughProxies(prefix);
+    proxies[1].silence();
+    const again = redlock.lock('a').tryAcquire({ owner: 'me' });
+    await expect.poll(() => heldOn(prefix)).toBe(3);
+    proxies[1].resume();
+    expect((await again).token).toBe(token);
+  });
+
+  it('by owner, through a server that got it only with a renewal', async () => {
+    const prefix = freshPrefix();
+    const [holder, other] = [connect(prefix), connect(prefix)];
+    await putClockAhead(servers[2]);
+    await holder.atoms[2].close();
+    const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
+    // The third server's grant is a first hold there, with a token of its own.
+    const lease = await other.redlock.lock('a').acquire({ owner: 'me' });
+    await expect.poll(() => heldOn(prefix)).toBe(3);
+    await other.atoms[0].close();
+    expect(await lease.extend()).toBe(true);
+    expect((await other.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
+  });
+
+  it('but not from a hold that the owner left on a minority', async () => {
+    const prefix = freshPrefix();
+    const [first, second, third] = [connect(prefix), connect(prefix), await connectThroughProxies(prefix)];
+    const lease = await first.redlock.lock('a').acquire({ owner: 'me' });
+    await expect.poll(() => heldOn(prefix)).toBe(3);
+    await first.atoms[2].close();
+    await lease.release();
+    const between = await second.redlock.lock('a').run(({ token }) => token);
+    third.proxies[1].delay(30);
+    expect((await third.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBeGreaterThan(between);
+  });
+
+  it('when the tasks of one owner try at once, with a server frozen', async () => {
+    const { proxies, redlock } = await connectThroughProxies(freshPrefix());
+    proxies[0].silence();
+    const leases = await times(5, () => redlock.lock('a').tryAcquire({ owner: 'me' }));
+    expect(leases.map(({ token }) => token)).toEqual(Array(5).fill(leases[0].token));
+  });
+
+  it('in whatever order the servers hear and answer', async () => {
+    const prefix = freshPrefix();
+    const clients = await times(3, () => connectThroughProxies(prefix));
+    const proxies = clients.flatMap((client) => client.proxies);
+    const delays = fc.array(fc.constantFrom(0, 2, 6), { minLength: 9, maxLength: 9 });
+    let round = 0;
+    const property = fc.asyncProperty(delays, async (ms) => {
+      for (const [i, proxy] of proxies.entries()) proxy.delay(ms[i]);
+      const name = `${round++}`;
+      const locks = clients.map(({ redlock }) => redlock.lock(name));
+      const leases = await Promise.all(locks.map((lock) => lock.acquire({ owner: 'me', wait: '25s' })));
+      const nested = await locks[0].run(() => locks[0].run(({ token }) => token), { owner: 'me' });
+      expect(leases.map(({ token }) => token)).toEqual([nested, nested, nested]);
+      await Promise.all(leases.map((lease) => lease.release()));
+      // Releases may still be on their way to some servers, so the owner can find itself still there.
+      const again = await locks[1].run(({ token }) => token, { owner: 'me' });
+      expect(again).toBeGreaterThanOrEqual(nested);
+      expect(await locks[2].run(({ token }) => token)).toBeGreaterThan(again);
+    });
+    await fc.assert(property, { numRuns: 12, endOnFailure: true });
   });
 });

@@ -12,6 +12,8 @@ export interface Request {
   readonly owner: string | undefined;
   /** For each seat, the owner under which an enclosing `run` holds it. Such a seat is only re-entered. */
   readonly inherited?: readonly (string | undefined)[] | undefined;
+  /** The token of the `run` that holds the first seat. No one server of a Redlock can be trusted to know it. */
+  readonly inheritedToken?: number | undefined;
 }
 
 /** What Redis granted. A `Lease` adds the watchdog. */

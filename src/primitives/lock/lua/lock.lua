@@ -1,9 +1,10 @@
 -- The rules that change a lock, read-write lock or semaphore. Settings: the calling client's channel.
 -- Each takes the position of the lock's key first. A hold is named by an id that its client made.
---   acquire       id, mode, lease, how, owner, ticket -> the token; or 0, the time, whether it stands in line,
---                 and the milliseconds until a hold lapses; or -1 if it has too many holds.
+--   acquire       id, mode, lease, how, owner, ticket -> the token, and whether there are other holds; or 0, the
+--                 time, whether it stands in line, and the milliseconds until a hold lapses; or -1 if it has too
+--                 many holds.
 --                 Asking again keeps a place in line, and claims a hold that was handed over.
---   renew         id, duration, a token to take over (Redlock) -> whether it is held
+--   renew         id, duration, a token for all holds, which have one owner (Redlock) -> whether it is held
 --   release       id -> whether it was held. It also takes a waiter out of the line.
 --   forceRelease  -> whether anyone held it
 local clock = require('../../../engine/lua/clock')
@@ -24,7 +25,10 @@ local function renew(_, position, id, duration, token)
   local hold = lock and find(lock.holders, id)
   if not hold then return true, 0 end
   hold[4] = math.max(hold[4], now + duration)
-  if token then hold[5], lock.token = token, math.max(lock.token, token) end
+  if token then
+    for _, each in ipairs(lock.holders) do each[5] = token end
+    lock.token = math.max(lock.token, token)
+  end
   save(KEYS[position], lock)
   return true, 1
 end
