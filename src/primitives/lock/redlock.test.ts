@@ -166,7 +166,9 @@ describe('a re-entry of a Redlock keeps the token', () => {
     const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
     // The third server's grant is a first hold there, with a token of its own.
     const lease = await other.redlock.lock('a').acquire({ owner: 'me' });
-    await expect.poll(() => heldOn(prefix)).toBe(3);
+    // This hold copies that token, and is never renewed itself.
+    await other.redlock.lock('a').acquire({ owner: 'me' });
+    await other.atoms[2].lock('answered').isLocked();
     await other.atoms[0].close();
     expect(await lease.extend()).toBe(true);
     expect((await other.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
