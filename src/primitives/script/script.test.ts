@@ -168,6 +168,9 @@ it.concurrent.for(['standalone', 'cluster'])(
     for (const kind of WRITERS) await runAll(kind, 'before');
     await Promise.all(redis.nodes.map((node) => node.kill()));
     await Promise.all(redis.nodes.map((node) => node.restart()));
+    // A plain writer that is sent before Node has noticed the dead socket is rightly in doubt. A reader is resent.
+    const reader = atom.script('return 1', { readOnly: true });
+    await Promise.all(['{a}', '{b}', '{c}'].map((tag) => reader.run([tag])));
     expect(await Promise.all(WRITERS.map((kind, i) => runAll(kind, `after${i}`)))).toEqual([
       [1, 1, 1],
       [1, 1, 1],
