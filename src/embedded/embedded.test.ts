@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -66,7 +67,9 @@ describe.concurrent('topologies', () => {
     const squatters = [];
     await using redis = await startTestRedis({
       async announce({ port }) {
-        if (squatters.length < 2) squatters.push(createServer().listen(port, '127.0.0.1'));
+        if (squatters.length === 2) return port;
+        squatters.push(createServer().listen(port, '127.0.0.1'));
+        await once(squatters.at(-1), 'listening');
         return port;
       },
     });
