@@ -1,36 +1,27 @@
 import { ignore } from '../../core/ignore.js';
 import { before } from '../../core/time.js';
-import type { Arg } from '../../engine/operation.js';
 import type { Step } from '../../engine/step.js';
 import type { Gate } from './gate.js';
 import type { Busy, LeaseHeldResult } from './operations.js';
 import * as operations from './operations.js';
-import type { Hold, Request } from './source.js';
+import type { Hold } from './source.js';
 
 /** One id at a gate: a request at first, and a hold once it has a token. */
 export class Claim implements Hold {
   token = 0;
   askedAt = performance.now();
-  private readonly owner: string | undefined;
-  private readonly lease: number;
 
   constructor(
     readonly gate: Gate,
     readonly id: string,
-    request: Request,
-  ) {
-    this.owner = request.inherited?.[0] ?? request.owner;
-    this.lease = request.lease;
-  }
+    private readonly owner: string | undefined,
+    private readonly lease: number,
+  ) {}
 
   /** The token, or else why not. */
   ask(how: number, ticket: number | false = false): Promise<number | Busy> {
-    return this.gate.call(operations.acquire, this.question(how, ticket));
-  }
-
-  protected question(how: number, ticket: number | false): Arg[] {
     const { gate, id, lease, owner = false } = this;
-    return [id, gate.mode, lease, how, owner, ticket];
+    return gate.call(operations.acquire, [id, gate.mode, lease, how, owner, ticket]);
   }
 
   ownerOf(): string {

@@ -53,10 +53,11 @@ export class Gate implements Source {
     return [this.desk.channel + this.key];
   }
 
-  take(request: Request, claim = new Claim(this, this.desk.nextId(), request)): Promise<Claim | null> {
+  take(request: Request, id = this.desk.nextId()): Promise<Claim | null> {
     const { desk } = this;
     const { signal, wait } = request;
     const inherited = request.inherited?.[0];
+    const claim = new Claim(this, id, inherited ?? request.owner, request.lease);
     const waits = wait > 0 && inherited === undefined;
     const how = waits && !desk.rooms.get(this.key)?.crowded ? WAIT : inherited === undefined ? TRY : NESTED;
 

@@ -59,12 +59,6 @@ export const acquire = defineOperation({
   },
 });
 
-/** An acquire of a Redlock, which also needs to know whether the owner was there already. */
-export const vote = defineOperation({
-  ...acquire,
-  decode: (ok, values) => ({ answer: acquire.decode(ok, values, undefined), reentered: values[1] === 1 }),
-});
-
 export const release = defineOperation({
   lua,
   rule: 'release',
@@ -80,6 +74,14 @@ export const renew = defineOperation({
   effect: 'repeatable',
   frees: true,
   decode: isTrue,
+});
+
+export const settle = defineOperation({
+  lua,
+  rule: 'settle',
+  effect: 'repeatable',
+  frees: true,
+  decode: (_, values) => values[0] as number,
 });
 
 export const forceRelease = defineOperation({

@@ -1,7 +1,9 @@
 import { isOutage, messageOf, RedatomError } from '../../core/errors.js';
 import { before } from '../../core/time.js';
 import { Watchdog } from '../../engine/leases.js';
+import type { Claim } from './claim.js';
 import { type Contest, contend } from './contest.js';
+import type { Desk } from './desk.js';
 import type { Gate } from './gate.js';
 import type { Hold, Request, Source } from './source.js';
 import { Votes } from './votes.js';
@@ -9,8 +11,7 @@ import { Votes } from './votes.js';
 /** A Redlock's lease must outlive the client of any one server. Its timers end with its last lease. */
 let watchdog: Watchdog | undefined;
 
-/** By owner and seat, the attempt that the owner's other tasks wait for, so that they do not split the servers. */
-const leading = new Map<string, Promise<unknown>>();
+const unansweredSince = new WeakMap<Desk, number>();
 
 /** One lock on several servers, held by whoever has most of them. */
 export class Quorum implements Source, Contest {
@@ -49,22 +50,13 @@ export class Quorum implements Source, Contest {
     };
   }
 
-  attempt(request: Request): Promise<Hold | number> {
-    if (request.owner === undefined) return this.elect(request);
-    const key = JSON.stringify([request.owner, this.seat]);
-    const leader = leading.get(key);
-    if (leader) return leader.then(() => this.elect(request));
-    const attempt = this.elect(request);
-    const forget = (): boolean => leading.delete(key);
-    leading.set(key, attempt.then(forget, forget));
-    return attempt;
-  }
-
-  private async elect(request: Request): Promise<Hold | number> {
-    const votes = new Votes(this, request);
+  async attempt(request: Request): Promise<Hold | number> {
+    const id = (this.gates[0] as Gate).desk.nextId();
+    const tries = this.gates.map((gate) => tryAt(gate, request, id));
+    const votes = new Votes(this, request, id, tries);
     let won = false;
     try {
-      won = await votes.win();
+      won = (await this.most(tries, true)) && (await votes.agreeOnToken());
     } finally {
       if (!won) await votes.giveBack();
     }
@@ -72,19 +64,29 @@ export class Quorum implements Source, Contest {
     return won ? votes : 10 + Math.random() * 50;
   }
 
+  /** Whether a majority says yes. See `count`. */
+  most(answers: readonly Promise<unknown>[], refusalWins = false): Promise<boolean> {
+    return this.count(
+      answers.map((answer) => answer.then(Boolean)),
+      refusalWins,
+    );
+  }
+
   /**
    * The answer that a majority gives, or false if none has one. It settles as soon as the answers decide, so that
    * a frozen server costs nothing while the others agree.
-   * With `refusalWins`, a majority that answered but did not agree counts as a no and not as an outage.
+   * With `refusalWins`, a majority that answered but did not agree counts as a no and not as an outage, and a
+   * server that is known to be silent is not waited for to break the tie.
    */
-  count<Answer>(answers: readonly Promise<Answer | null>[], refusalWins = false): Promise<Answer | false> {
-    const { majority, nodeTimeout } = this;
+  count<Answer>(answers: readonly Promise<Answer>[], refusalWins = false): Promise<Answer | false> {
+    const { gates, majority, nodeTimeout } = this;
     const deadline = performance.now() + nodeTimeout;
+    const awaited = new Set(gates.filter((gate) => silenceOf(gate) < nodeTimeout));
     const errors: unknown[] = [];
     const tally = new Map<Answer, number>();
     let [heard, most] = [0, 0];
     return new Promise((resolve, reject) => {
-      const note = (answer: Answer | null): void => {
+      const note = (answer: Answer): void => {
         heard++;
         if (!answer) return;
         const alike = (tally.get(answer) ?? 0) + 1;
@@ -92,17 +94,17 @@ export class Quorum implements Source, Contest {
         most = Math.max(most, alike);
         if (alike >= majority) resolve(answer);
       };
-      const decide = (): void => {
+      const decide = (gate: Gate): void => {
+        awaited.delete(gate);
         if (most >= majority) return;
-        if (most + answers.length - heard < majority) resolve(false);
-        else if (heard + errors.length < answers.length) return;
-        else if (refusalWins && heard >= majority) resolve(false);
-        else reject(this.failure(errors));
+        if (most + gates.length - heard < majority) resolve(false);
+        else if (refusalWins && heard >= majority && awaited.size === 0) resolve(false);
+        else if (heard + errors.length === gates.length) reject(this.failure(errors));
       };
-      for (const answer of answers) {
+      for (const [i, answer] of answers.entries()) {
         before(deadline, answer)
           .then(note, (error) => errors.push(error))
-          .then(decide);
+          .then(() => decide(gates[i] as Gate));
       }
     });
   }
@@ -115,4 +117,17 @@ export class Quorum implements Source, Contest {
       cause: new AggregateError(errors),
     });
   }
+}
+
+async function tryAt(gate: Gate, request: Request, id: string): Promise<Claim | null> {
+  if (!unansweredSince.has(gate.desk)) unansweredSince.set(gate.desk, performance.now());
+  const claim = await gate.take({ ...request, wait: 0, signal: undefined }, id);
+  unansweredSince.delete(gate.desk);
+  return claim;
+}
+
+/** For how many milliseconds the gate's server has left attempts unanswered. */
+function silenceOf({ desk }: Gate): number {
+  const now = performance.now();
+  return now - (unansweredSince.get(desk) ?? now);
 }

@@ -15,19 +15,32 @@ const servers = [useRedis(), useRedis(), useRedis()];
 const heldOn = async (prefix, where = servers) =>
   (await Promise.all(where.map((redis) => redis.keys(`${prefix}:*:redlock:*`)))).flat().length;
 
+/** Each hold's token on one server, and whether it is settled. */
+async function holdsOn(redis, prefix) {
+  const [key = ''] = await redis.keys(`${prefix}:*:redlock:*`);
+  const holders = "return (select(5, cmsgpack.unpack_limit(redis.call('GET', KEYS[1]), 4)))";
+  const holds = key && (await redis.send('EVAL', holders, 1, key));
+  return Array.isArray(holds) ? holds.map((hold) => [hold[4], hold[5] === 1]) : [];
+}
+
 function connect(prefix = freshPrefix(), nodeTimeout = 5000) {
   const atoms = servers.map((redis) => testAtom(redis.url, { prefix }));
   return { prefix, atoms, redlock: new Redlock(atoms, { nodeTimeout }) };
 }
 
 /** Each server is reached through a proxy of its own. */
-async function connectThroughProxies(prefix) {
+async function connectThroughProxies(prefix, nodeTimeout = 5000) {
   const proxies = await Promise.all(servers.map((redis) => startProxy(redis.url)));
   onTestFinished(() => Promise.all(proxies.map((proxy) => proxy.close())));
-  const atoms = proxies.map(({ url }) => testAtom(url, { prefix }));
+  const atoms = proxies.map(({ url }) => testAtom(url, { prefix, timeout: '1m' }));
   await Promise.all(atoms.map((atom) => atom.lock('warm').run(() => {})));
   onTestFinished(() => proxies.forEach((proxy) => void proxy.resume()));
-  return { proxies, redlock: new Redlock(atoms, { nodeTimeout: 5000 }) };
+  return { proxies, atoms, redlock: new Redlock(atoms, { nodeTimeout }) };
+}
+
+/** Lets a server answer a late attempt, and the calls that follow from the answer. */
+async function drain(atom) {
+  for (let i = 0; i < 3; i++) await atom.lock('answered').isLocked();
 }
 
 /** Its tokens are then higher than those of the other servers. */
@@ -76,6 +89,27 @@ describe('Redlock', () => {
     await Promise.all(servers.map((redis) => redis.resume()));
     await Promise.all(atoms.map((atom) => atom.lock('answered').isLocked()));
     await expect.poll(() => heldOn(prefix)).toBe(0);
+  });
+
+  it('waits for a server to break a tie, unless it has been silent for nodeTimeout', async () => {
+    const prefix = freshPrefix();
+    const { proxies, atoms, redlock } = await connectThroughProxies(prefix, '1h');
+    await new Redlock([testAtom(servers[1].url, { prefix })]).lock('a').acquire();
+    const tryInTwoHours = () => {
+      const instant = performance.now() + 7_200_000;
+      const now = vi.spyOn(performance, 'now').mockReturnValue(instant);
+      const tie = redlock.lock('a').tryAcquire();
+      now.mockRestore();
+      return tie;
+    };
+    proxies[0].silence();
+    await redlock.lock('other').run(() => {});
+    expect(await tryInTwoHours()).toBeNull();
+    proxies[0].resume();
+    await drain(atoms[0]);
+    await expect.poll(() => heldOn(prefix)).toBe(1);
+    proxies[0].delay(30);
+    expect(await tryInTwoHours()).not.toBeNull();
   });
 
   it('renews on a majority, and is lost with it', async () => {
@@ -158,20 +192,56 @@ describe('a re-entry of a Redlock keeps the token', () => {
     expect((await again).token).toBe(token);
   });
 
-  it('by owner, through a server that got it only with a renewal', async () => {
+  it('by owner, through a server that only an earlier re-entry reached', async () => {
     const prefix = freshPrefix();
     const [holder, other] = [connect(prefix), connect(prefix)];
     await putClockAhead(servers[2]);
     await holder.atoms[2].close();
     const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
-    // The third server's grant is a first hold there, with a token of its own.
-    const lease = await other.redlock.lock('a').acquire({ owner: 'me' });
-    // This hold copies that token, and is never renewed itself.
     await other.redlock.lock('a').acquire({ owner: 'me' });
-    await other.atoms[2].lock('answered').isLocked();
+    await expect.poll(() => holdsOn(servers[2], prefix)).toEqual([[token, true]]);
     await other.atoms[0].close();
-    expect(await lease.extend()).toBe(true);
     expect((await other.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
+  });
+
+  it.each([
+    ['were released', {}, (lease) => lease.release()],
+    ['ran out', { lease: '2s', autoRenew: false }, () => {}],
+  ])('but not from leases that reach a majority after they %s', async (_, terms, end) => {
+    const prefix = freshPrefix();
+    const lock = connect(prefix).redlock.lock('a');
+    const [late, fresh] = await times(2, () => times(2, () => connectThroughProxies(prefix)));
+    const first = await lock.acquire({ owner: 'me' });
+    await expect.poll(() => heldOn(prefix)).toBe(3);
+    for (const [i, { proxies, redlock }] of late.entries()) {
+      proxies[i].silence();
+      await end(await redlock.lock('a', terms).acquire({ owner: 'me' }));
+    }
+    await first.release();
+    const between = await lock.run(({ token }) => token);
+    await expect.poll(() => heldOn(prefix)).toBe(0);
+    // Each late lease meets a new hold whose token is not yet settled.
+    const leases = fresh.map(({ proxies, redlock }, i) => {
+      for (const proxy of proxies) if (proxy !== proxies[i]) proxy.silence();
+      return redlock.lock('a').acquire({ owner: 'me' });
+    });
+    await expect.poll(() => heldOn(prefix)).toBe(2);
+    for (const [i, { proxies }] of late.entries()) proxies[i].resume();
+    await Promise.all(late.map(({ atoms }, i) => drain(atoms[i])));
+    for (const proxy of fresh.flatMap(({ proxies }) => proxies)) proxy.resume();
+    for (const { token } of await Promise.all(leases)) expect(token).toBeGreaterThan(between);
+  });
+
+  it('though a run nests under a lease that was released by force', async () => {
+    const lock = connect().redlock.lock('a');
+    let successor = 0;
+    const broken = async ({ token }) => {
+      await lock.forceRelease();
+      successor = (await lock.acquire({ owner: 'me' })).token;
+      expect(await lock.run(async (nested) => (await nested.extend()) && nested.token)).toBe(token);
+    };
+    await expect(lock.run(broken, { owner: 'me' })).rejects.toMatchObject(failure('LOCK_LOST'));
+    expect((await lock.acquire({ owner: 'me' })).token).toBe(successor);
   });
 
   it('but not from a hold that the owner left on a minority', async () => {
@@ -184,6 +254,19 @@ describe('a re-entry of a Redlock keeps the token', () => {
     const between = await second.redlock.lock('a').run(({ token }) => token);
     third.proxies[1].delay(30);
     expect((await third.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBeGreaterThan(between);
+  });
+
+  it('or gets a higher one for good, if the servers that answer differ', async () => {
+    const prefix = freshPrefix();
+    const [first, second] = [connect(prefix), connect(prefix)];
+    await putClockAhead(servers[2]);
+    await Promise.all([first.atoms[2], second.atoms[0]].map((atom) => atom.close()));
+    const [earlier, later] = [first, second].map(({ redlock }) => redlock.lock('a'));
+    const { token } = await earlier.acquire({ owner: 'me' });
+    const raised = await later.acquire({ owner: 'me' });
+    expect(raised.token).toBeGreaterThan(token);
+    expect(await holdsOn(servers[1], prefix)).toEqual(Array(2).fill([raised.token, true]));
+    expect((await later.acquire({ owner: 'me' })).token).toBe(raised.token);
   });
 
   it('when the tasks of one owner try at once, with a server frozen', async () => {

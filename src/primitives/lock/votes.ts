@@ -1,63 +1,63 @@
 import { RedatomError } from '../../core/errors.js';
-import { Claim, giveBack } from './claim.js';
-import type { Gate } from './gate.js';
-import { type Busy, renew, vote } from './operations.js';
+import { ignore } from '../../core/ignore.js';
+import { type Claim, giveBack } from './claim.js';
+import { settle } from './operations.js';
 import type { Quorum } from './quorum.js';
 import type { Hold, Request } from './source.js';
-
-const FIRST_HOLD = 'first';
-
-/** A claim on one server of a Redlock. Its token is only that server's proposal. */
-class Vote extends Claim {
-  reentered = false;
-
-  override async ask(how: number): Promise<number | Busy> {
-    const { answer, reentered } = await this.gate.call(vote, this.question(how, false));
-    this.reentered = reentered;
-    return answer;
-  }
-}
 
 /** What each server granted, or will yet. A call to a server waits for its grant, so none overtakes it. */
 export class Votes implements Hold {
   token = 0;
   askedAt = performance.now();
-  private readonly id: string;
-  private readonly granted: Vote[] = [];
-  private readonly tries: readonly Promise<Vote | null>[];
-  private readonly claims: readonly Promise<Vote | null>[];
+  private ended = false;
+  private readonly granted: Claim[] = [];
+  private readonly claims: readonly Promise<Claim | null>[];
 
   constructor(
     private readonly quorum: Quorum,
     private readonly request: Request,
+    private readonly id: string,
+    tries: readonly Promise<Claim | null>[],
   ) {
-    this.id = (quorum.gates[0] as Gate).desk.nextId();
-    this.tries = quorum.gates.map((gate) => this.claimOn(gate));
-    this.claims = this.tries.map((tried) => tried.catch(() => null));
+    this.claims = tries.map((tried) =>
+      tried.then(
+        (claim) => {
+          if (claim) this.granted.push(claim);
+          return claim;
+        },
+        () => null,
+      ),
+    );
   }
 
   /**
-   * Settles the token, or gives false. A majority must say the same: that this is the first hold, or that it
-   * re-enters one token. Fewer may be speaking of a proposal that lost, or of a hold that is over.
+   * Offers the highest proposal, and takes the token that a majority has settled: that one, or the one of a hold that
+   * this re-enters. Any later majority meets it, so clocks that differ do no harm. False if the hold is gone.
    */
-  async win(): Promise<boolean> {
-    const { inheritedToken, lease } = this.request;
-    const verdictOf = ({ reentered, token }: Vote) => inheritedToken ?? (reentered ? token : FIRST_HOLD);
-    const verdicts = this.tries.map((tried) => tried.then((claim) => claim && verdictOf(claim)));
-    const verdict = await this.quorum.count(verdicts, true);
-    if (!verdict) return false;
-    if (verdict !== FIRST_HOLD) {
-      this.token = verdict;
-      return true;
-    }
-    // The highest proposal is stored on a majority. Any later majority meets it, so clocks that differ do no harm.
-    this.token = Math.max(...this.granted.map((claim) => claim.token));
+  async agreeOnToken(): Promise<boolean> {
+    const { quorum, request } = this;
+    this.token = request.inheritedToken ?? Math.max(...this.granted.map((claim) => claim.token));
+    if (request.inheritedToken !== undefined) return true;
+
     this.askedAt = performance.now();
-    return this.renew(lease);
+    const found = this.claims.map((promised) => promised.then((claim) => this.offer(claim, false)));
+    if (!(await quorum.most(found))) return false;
+    const agreed = await quorum.count(found, true);
+    // A token on fewer servers may be left from a hold that is over, so only the highest is safe.
+    this.token = agreed || Math.max(this.token, ...this.granted.map((claim) => claim.token));
+
+    const corrected = found.map(async (promised, i) => {
+      const token = await promised;
+      return token && token !== this.token ? this.offer(await this.claims[i], token) : token;
+    });
+    if (!agreed) return quorum.most(corrected.map(async (promised) => (await promised) >= this.token));
+    for (const promised of corrected) promised.catch(ignore);
+    return true;
   }
 
   /** Waits only for the servers that have answered. */
   async giveBack(): Promise<void> {
+    this.ended = true;
     const known = [...this.granted];
     for (const promised of this.claims)
       promised.then((late) => late && !known.includes(late) && late.abandon());
@@ -68,12 +68,12 @@ export class Votes implements Hold {
     return this.request.inherited?.[0] ?? this.request.owner ?? this.id;
   }
 
-  /** The token goes along each time, for a server that has missed it. */
   renew(duration: number): Promise<boolean> {
-    return this.ask(({ gate, id }) => gate.call(renew, [id, duration, this.token]));
+    return this.ask((claim) => claim.renew(duration));
   }
 
   release(): Promise<boolean> {
+    this.ended = true;
     return this.ask((claim) =>
       claim.release().catch((error) => {
         claim.abandon();
@@ -83,6 +83,7 @@ export class Votes implements Hold {
   }
 
   abandon(): void {
+    this.ended = true;
     for (const promised of this.claims) promised.then((claim) => claim?.abandon());
   }
 
@@ -93,15 +94,17 @@ export class Votes implements Hold {
     );
   }
 
-  private async claimOn(gate: Gate): Promise<Vote | null> {
-    const claim = new Vote(gate, this.id, this.request);
-    if (!(await gate.take({ ...this.request, wait: 0, signal: undefined }, claim))) return null;
-    this.granted.push(claim);
-    return claim;
+  /** The token that the server has afterwards, or 0 if it has no hold. */
+  private async offer(claim: Claim | null | undefined, replaces: number | false): Promise<number> {
+    const { lease } = this.request;
+    // Once this hold may be over, a server that grants late may have had a later token.
+    if (!claim || this.ended || performance.now() > this.askedAt + lease) return 0;
+    claim.token = await claim.gate.call(settle, [claim.id, lease, this.token, replaces]);
+    return claim.token;
   }
 
   private ask(question: (claim: Claim) => Promise<boolean>): Promise<boolean> {
-    return this.quorum.count(
+    return this.quorum.most(
       this.claims.map((promised) => promised.then((claim) => claim && question(claim))),
     );
   }

@@ -36,5 +36,5 @@ return function(channel, position, id, mode, lease, how, owner, ticket)
   if hold or placed then locks[key] = lock end
   if not hold then return true, 0, clock.micros, placed, holders.firstLapse(lock.holders, line.PLACE_LIFE) end
   hold[4] = expiresAt
-  return true, hold[5], #lock.holders > 1
+  return true, hold[5]
 end

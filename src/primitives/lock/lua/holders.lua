@@ -36,7 +36,7 @@ function holders.reenter(lock, id, owner, mode, expiresAt)
     local other = list[i]
     if (other[2] or other[1]) == owner and (other[3] ~= READ or mode == READ) then
       if #list >= MAX_HOLDS then return nil, true end
-      table.insert(list, i, { id, owner, mode, expiresAt, other[5] })
+      table.insert(list, i, { id, owner, mode, expiresAt, other[5], other[6] })
       return list[i]
     end
   end

@@ -1,10 +1,10 @@
 -- The rules that change a lock, read-write lock or semaphore. Settings: the calling client's channel.
 -- Each takes the position of the lock's key first. A hold is named by an id that its client made.
---   acquire       id, mode, lease, how, owner, ticket -> the token, and whether there are other holds; or 0, the
---                 time, whether it stands in line, and the milliseconds until a hold lapses; or -1 if it has too
---                 many holds.
+--   acquire       id, mode, lease, how, owner, ticket -> the token; or 0, the time, whether it stands in line,
+--                 and the milliseconds until a hold lapses; or -1 if it has too many holds.
 --                 Asking again keeps a place in line, and claims a hold that was handed over.
---   renew         id, duration, a token for all holds, which have one owner (Redlock) -> whether it is held
+--   renew         id, duration -> whether it is held
+--   settle        id, duration, token, the token that it replaces -> renews, then see settle.lua
 --   release       id -> whether it was held. It also takes a waiter out of the line.
 --   forceRelease  -> whether anyone held it
 local clock = require('../../../engine/lua/clock')
@@ -20,17 +20,18 @@ local function acquire(...) return require('./acquire')(...) end
 local function release(...) return require('./release').one(...) end
 local function forceRelease(...) return require('./release').all(...) end
 
-local function renew(_, position, id, duration, token)
+local function renew(_, position, id, duration)
   local lock = read(KEYS[position])
   local hold = lock and find(lock.holders, id)
   if not hold then return true, 0 end
   hold[4] = math.max(hold[4], now + duration)
-  if token then
-    for _, each in ipairs(lock.holders) do each[5] = token end
-    lock.token = math.max(lock.token, token)
-  end
   save(KEYS[position], lock)
   return true, 1
+end
+
+local function settle(_, position, id, duration, token, replaces)
+  renew(_, position, id, duration)
+  return require('./settle')(KEYS[position], id, token, replaces)
 end
 
 local function reads(_, position) views.want(locks, KEYS[position]) end
@@ -39,6 +40,7 @@ return {
   open = function(_, channel) return channel end,
   acquire = { readsAll = takeSole.readsAll, runAll = takeSole.runAll, run = acquire },
   renew = { reads = reads, run = renew },
+  settle = { reads = reads, run = settle },
   release = { readsAll = freeSole.readsAll, runAll = freeSole.runAll, run = release },
   forceRelease = { reads = reads, run = forceRelease },
 }
