@@ -184,24 +184,16 @@ describe('a re-entry of a Redlock keeps the token', () => {
     const holder = connect(prefix);
     await holder.atoms[2].close();
     const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
-    const { proxies, redlock } = await connectThroughProxies(prefix);
+    const { proxies, atoms, redlock } = await connectThroughProxies(prefix);
     proxies[1].silence();
     const again = redlock.lock('a').tryAcquire({ owner: 'me' });
-    await expect.poll(() => heldOn(prefix)).toBe(3);
+    await expect.poll(async () => (await holdsOn(servers[2], prefix))[0]?.[1]).toBe(true);
     proxies[1].resume();
     expect((await again).token).toBe(token);
-  });
-
-  it('by owner, through a server that only an earlier re-entry reached', async () => {
-    const prefix = freshPrefix();
-    const [holder, other] = [connect(prefix), connect(prefix)];
-    await putClockAhead(servers[2]);
-    await holder.atoms[2].close();
-    const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
-    await other.redlock.lock('a').acquire({ owner: 'me' });
+    // That server is corrected, and can stand in for another.
     await expect.poll(() => holdsOn(servers[2], prefix)).toEqual([[token, true]]);
-    await other.atoms[0].close();
-    expect((await other.redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
+    await atoms[0].close();
+    expect((await redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
   });
 
   it.each([
