@@ -9,8 +9,8 @@ import { Turns } from './turns.js';
 export interface Contest {
   /** Unique within the process. */
   readonly seat: string;
-  /** A hold, or how many milliseconds to pause before the next attempt. */
-  attempt(request: Request): Promise<Hold | number>;
+  /** A hold, or how many milliseconds to pause before the next attempt. With `retried`, a refusal is not final. */
+  attempt(request: Request, retried: boolean): Promise<Hold | number>;
   /** Calls `nudge` when an attempt is worth making early, and on `close()`. Returns the function that stops. */
   watch(nudge: () => void): () => void;
 }
@@ -60,7 +60,7 @@ async function keepAsking(contest: Contest, request: Request, line: Line, deadli
     const nudged = new Promise<void>((resolve) => {
       line.nudge = resolve;
     });
-    const answer = await ask(contest, request).catch((error) => {
+    const answer = await ask(contest, request, true).catch((error) => {
       if (!isOutage(error) || timeLeft(deadline) <= PAUSE_IN_OUTAGE) throw error;
       return PAUSE_IN_OUTAGE;
     });
@@ -74,12 +74,12 @@ async function keepAsking(contest: Contest, request: Request, line: Line, deadli
 }
 
 async function askOnce(contest: Contest, request: Request): Promise<Hold | null> {
-  const answer = await ask(contest, request);
+  const answer = await ask(contest, request, false);
   return typeof answer === 'number' ? null : answer;
 }
 
-function ask(contest: Contest, request: Request): Promise<Hold | number> {
-  return abortable(contest.attempt(request), request.signal, (late) => {
+function ask(contest: Contest, request: Request, retried: boolean): Promise<Hold | number> {
+  return abortable(contest.attempt(request, retried), request.signal, (late) => {
     if (typeof late !== 'number') late.abandon();
   });
 }

@@ -20,6 +20,10 @@ export const TRY = 0;
 export const WAIT = 1;
 export const NESTED = 2;
 
+/** How far a Redlock's token has come. */
+export const OFFERED = 1;
+export const CHOSEN = 2;
+
 /** The answer to an acquire that got no hold. */
 export interface Busy {
   /** The server's time in microseconds. That of the first answer is the waiter's ticket. */

@@ -50,13 +50,15 @@ export class Quorum implements Source, Contest {
     };
   }
 
-  async attempt(request: Request): Promise<Hold | number> {
+  async attempt(request: Request, retried: boolean): Promise<Hold | number> {
     const id = (this.gates[0] as Gate).desk.nextId();
+    // A tie that only a silent server could break is given up at once, since the grants keep everyone else out.
+    const awaited = this.gates.filter((gate) => !retried || silenceOf(gate) < this.nodeTimeout);
     const tries = this.gates.map((gate) => tryAt(gate, request, id));
     const votes = new Votes(this, request, id, tries);
     let won = false;
     try {
-      won = (await this.most(tries, true)) && (await votes.agreeOnToken());
+      won = (await this.most(tries, true, awaited)) && (await votes.agreeOnToken());
     } finally {
       if (!won) await votes.giveBack();
     }
@@ -65,23 +67,28 @@ export class Quorum implements Source, Contest {
   }
 
   /** Whether a majority says yes. See `count`. */
-  most(answers: readonly Promise<unknown>[], refusalWins = false): Promise<boolean> {
+  most(answers: readonly Promise<unknown>[], refusalWins = false, awaited = this.gates): Promise<boolean> {
     return this.count(
       answers.map((answer) => answer.then(Boolean)),
       refusalWins,
+      awaited,
     );
   }
 
   /**
    * The answer that a majority gives, or false if none has one. It settles as soon as the answers decide, so that
    * a frozen server costs nothing while the others agree.
-   * With `refusalWins`, a majority that answered but did not agree counts as a no and not as an outage, and a
-   * server that is known to be silent is not waited for to break the tie.
+   * With `refusalWins`, a majority that answered but did not agree counts as a no and not as an outage, once
+   * the `awaited` servers are in.
    */
-  count<Answer>(answers: readonly Promise<Answer>[], refusalWins = false): Promise<Answer | false> {
+  count<Answer>(
+    answers: readonly Promise<Answer>[],
+    refusalWins = false,
+    awaited = this.gates,
+  ): Promise<Answer | false> {
     const { gates, majority, nodeTimeout } = this;
     const deadline = performance.now() + nodeTimeout;
-    const awaited = new Set(gates.filter((gate) => silenceOf(gate) < nodeTimeout));
+    const pending = new Set(awaited);
     const errors: unknown[] = [];
     const tally = new Map<Answer, number>();
     let [heard, most] = [0, 0];
@@ -95,10 +102,10 @@ export class Quorum implements Source, Contest {
         if (alike >= majority) resolve(answer);
       };
       const decide = (gate: Gate): void => {
-        awaited.delete(gate);
+        pending.delete(gate);
         if (most >= majority) return;
         if (most + gates.length - heard < majority) resolve(false);
-        else if (refusalWins && heard >= majority && awaited.size === 0) resolve(false);
+        else if (refusalWins && heard >= majority && pending.size === 0) resolve(false);
         else if (heard + errors.length === gates.length) reject(this.failure(errors));
       };
       for (const [i, answer] of answers.entries()) {

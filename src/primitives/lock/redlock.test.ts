@@ -6,6 +6,7 @@ import { setClock } from '../../../test/support/clock.js';
 import { startProxy } from '../../../test/support/proxy.js';
 import { useRedis } from '../../../test/support/redis.js';
 import { Redlock } from '../../index.js';
+import { CHOSEN, OFFERED } from './operations.js';
 
 vi.mock('../../engine/lua/clock.lua', async (original) =>
   (await import('../../../test/support/clock.js')).controlledClock(await original()),
@@ -14,13 +15,14 @@ vi.mock('../../engine/lua/clock.lua', async (original) =>
 const servers = [useRedis(), useRedis(), useRedis()];
 const heldOn = async (prefix, where = servers) =>
   (await Promise.all(where.map((redis) => redis.keys(`${prefix}:*:redlock:*`)))).flat().length;
+const wipe = async (redis, prefix) => redis.send('DEL', ...(await redis.keys(`${prefix}:*:redlock:*`)));
 
-/** Each hold's token on one server, and whether it is settled. */
+/** Each hold's token on one server, and the token's stage. */
 async function holdsOn(redis, prefix) {
   const [key = ''] = await redis.keys(`${prefix}:*:redlock:*`);
   const holders = "return (select(5, cmsgpack.unpack_limit(redis.call('GET', KEYS[1]), 4)))";
   const holds = key && (await redis.send('EVAL', holders, 1, key));
-  return Array.isArray(holds) ? holds.map((hold) => [hold[4], hold[5] === 1]) : [];
+  return Array.isArray(holds) ? holds.map((hold) => [hold[4], hold[5]]) : [];
 }
 
 function connect(prefix = freshPrefix(), nodeTimeout = 5000) {
@@ -77,6 +79,8 @@ describe('Redlock', () => {
     const patient = new Redlock(atoms, { nodeTimeout: '1h' }).lock('a');
     onTestFinished(() => Promise.all(servers.map((redis) => redis.resume())));
     await patient.run(() => {});
+    // A hold that is still on one of the others would tie them.
+    await Promise.all(atoms.map(drain));
     await servers[0].pause();
     const start = performance.now();
     expect(await patient.run((lease) => lease.extend())).toBe(true);
@@ -91,37 +95,57 @@ describe('Redlock', () => {
     await expect.poll(() => heldOn(prefix)).toBe(0);
   });
 
-  it('waits for a server to break a tie, unless it has been silent for nodeTimeout', async () => {
+  it('waits for a server to break a tie, unless it has long been silent and the call can ask again', async () => {
     const prefix = freshPrefix();
-    const { proxies, atoms, redlock } = await connectThroughProxies(prefix, '1h');
-    await new Redlock([testAtom(servers[1].url, { prefix })]).lock('a').acquire();
-    const tryInTwoHours = () => {
-      const instant = performance.now() + 7_200_000;
-      const now = vi.spyOn(performance, 'now').mockReturnValue(instant);
-      const tie = redlock.lock('a').tryAcquire();
-      now.mockRestore();
-      return tie;
-    };
+    const { proxies, atoms, redlock } = await connectThroughProxies(prefix, 20_000);
+    const leftovers = new Redlock([testAtom(servers[1].url, { prefix })]);
+    for (const name of ['a', 'b', 'c']) await leftovers.lock(name, { lease: '1h' }).acquire();
+    let skipped = 0;
+    const now = performance.now.bind(performance);
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + skipped);
+    onTestFinished(() => clock.mockRestore());
+
     proxies[0].silence();
     await redlock.lock('other').run(() => {});
-    expect(await tryInTwoHours()).toBeNull();
+    skipped += 20_000;
+    const [once, waiting] = [redlock.lock('a').tryAcquire(), redlock.lock('b').acquire({ wait: 1 })];
+    const refused = waiting.catch((error) => error.code);
+    await Promise.all(atoms.slice(1).map(drain));
     proxies[0].resume();
+    expect([(await once).live, await refused]).toEqual([true, 'LOCK_TIMEOUT']);
+
     await drain(atoms[0]);
-    await expect.poll(() => heldOn(prefix)).toBe(1);
+    skipped += 20_000;
     proxies[0].delay(30);
-    expect(await tryInTwoHours()).not.toBeNull();
+    expect((await redlock.lock('c').acquire({ wait: 1 })).live).toBe(true);
+  });
+
+  it('keeps tokens rising when a grant runs out before the attempt has a majority', async () => {
+    const prefix = freshPrefix();
+    await putClockAhead(servers[0]);
+    const [slow, rival] = [await connectThroughProxies(prefix, 20_000), connect(prefix)];
+    await rival.atoms[2].close();
+    for (const i of [0, 2]) slow.proxies[i].silence();
+    const lease = slow.redlock.lock('a').acquire();
+    await expect.poll(() => heldOn(prefix)).toBe(1);
+    await wipe(servers[1], prefix);
+    const between = await rival.redlock.lock('a').run(({ token }) => token);
+    await setClock(servers[0], Date.now() + 3_601_000);
+    slow.proxies[2].resume();
+    await drain(slow.atoms[2]);
+    slow.proxies[0].resume();
+    expect((await lease).token).toBeGreaterThan(between);
   });
 
   it('renews on a majority, and is lost with it', async () => {
     const { prefix, redlock } = connect();
     const lock = redlock.lock('a', { lease: 900 });
     const lease = await lock.acquire();
-    const wipe = async (redis) => redis.send('DEL', ...(await redis.keys(`${prefix}:*:redlock:*`)));
     await expect.poll(() => heldOn(prefix)).toBe(3);
-    await wipe(servers[0]);
+    await wipe(servers[0], prefix);
     await expect(lock.acquire({ wait: 1000 })).rejects.toMatchObject(failure('LOCK_TIMEOUT'));
     expect([lease.live, await lock.isLocked()]).toEqual([true, true]);
-    await wipe(servers[1]);
+    await wipe(servers[1], prefix);
     await expect.poll(() => lease.signal.aborted).toBe(true);
     expect(await lease.release()).toBe(false);
     expect(() => lease.steps.held()).toThrow(expect.objectContaining(failure('CROSS_SLOT')));
@@ -187,11 +211,11 @@ describe('a re-entry of a Redlock keeps the token', () => {
     const { proxies, atoms, redlock } = await connectThroughProxies(prefix);
     proxies[1].silence();
     const again = redlock.lock('a').tryAcquire({ owner: 'me' });
-    await expect.poll(async () => (await holdsOn(servers[2], prefix))[0]?.[1]).toBe(true);
+    await expect.poll(async () => (await holdsOn(servers[2], prefix))[0]?.[1]).toBe(OFFERED);
     proxies[1].resume();
     expect((await again).token).toBe(token);
     // That server is corrected, and can stand in for another.
-    await expect.poll(() => holdsOn(servers[2], prefix)).toEqual([[token, true]]);
+    await expect.poll(() => holdsOn(servers[2], prefix)).toEqual([[token, CHOSEN]]);
     await atoms[0].close();
     expect((await redlock.lock('a').tryAcquire({ owner: 'me' })).token).toBe(token);
   });
@@ -257,8 +281,40 @@ describe('a re-entry of a Redlock keeps the token', () => {
     const { token } = await earlier.acquire({ owner: 'me' });
     const raised = await later.acquire({ owner: 'me' });
     expect(raised.token).toBeGreaterThan(token);
-    expect(await holdsOn(servers[1], prefix)).toEqual(Array(2).fill([raised.token, true]));
+    expect(await holdsOn(servers[1], prefix)).toEqual(Array(2).fill([raised.token, CHOSEN]));
     expect((await later.acquire({ owner: 'me' })).token).toBe(raised.token);
+  });
+
+  it('once it was raised, though the earlier lease then reaches another server and renews', async () => {
+    const prefix = freshPrefix();
+    const [first, second] = [await connectThroughProxies(prefix), connect(prefix)];
+    await putClockAhead(servers[2]);
+    first.proxies[2].silence();
+    const earlier = await first.redlock.lock('a').acquire({ owner: 'me' });
+    await second.atoms[0].close();
+    const { token } = await second.redlock.lock('a').acquire({ owner: 'me' });
+    first.proxies[2].resume();
+    await earlier.extend();
+    await drain(first.atoms[2]);
+    expect((await first.redlock.lock('a').acquire({ owner: 'me' })).token).toBe(token);
+  });
+
+  it('and each renewal carries it, for a server that has missed it', async () => {
+    const prefix = freshPrefix();
+    const lease = await connect(prefix).redlock.lock('a').acquire({ owner: 'me' });
+    await expect.poll(async () => (await holdsOn(servers[2], prefix))[0]?.[0]).toBe(lease.token);
+    await lease.extend();
+    await expect.poll(() => holdsOn(servers[2], prefix)).toEqual([[lease.token, CHOSEN]]);
+  });
+
+  it('or gets a higher one within a short lease, while the server that could tell is frozen', async () => {
+    const prefix = freshPrefix();
+    const [holder, other] = [connect(prefix), await connectThroughProxies(prefix, '1h')];
+    await holder.atoms[2].close();
+    const { token } = await holder.redlock.lock('a').acquire({ owner: 'me' });
+    other.proxies[0].silence();
+    const lease = await other.redlock.lock('a', { lease: '3s' }).tryAcquire({ owner: 'me' });
+    expect(lease.token).toBeGreaterThan(token);
   });
 
   it('when the tasks of one owner try at once, with a server frozen', async () => {

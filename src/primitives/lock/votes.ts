@@ -1,7 +1,8 @@
 import { RedatomError } from '../../core/errors.js';
 import { ignore } from '../../core/ignore.js';
+import { before } from '../../core/time.js';
 import { type Claim, giveBack } from './claim.js';
-import { settle } from './operations.js';
+import { CHOSEN, OFFERED, settle } from './operations.js';
 import type { Quorum } from './quorum.js';
 import type { Hold, Request } from './source.js';
 
@@ -9,9 +10,11 @@ import type { Hold, Request } from './source.js';
 export class Votes implements Hold {
   token = 0;
   askedAt = performance.now();
-  private ended = false;
+  /** Until when nobody else can have the lock. A grant after that may follow a later holder's, and is not used. */
+  private certainUntil = Number.POSITIVE_INFINITY;
   private readonly granted: Claim[] = [];
   private readonly claims: readonly Promise<Claim | null>[];
+  private readonly timely: readonly Promise<Claim | null>[];
 
   constructor(
     private readonly quorum: Quorum,
@@ -28,36 +31,42 @@ export class Votes implements Hold {
         () => null,
       ),
     );
+    this.timely = this.claims.map((promised) =>
+      promised.then((claim) => (performance.now() < this.certainUntil ? claim : null)),
+    );
   }
 
   /**
-   * Offers the highest proposal, and takes the token that a majority has settled: that one, or the one of a hold that
+   * Offers the highest proposal, and chooses the token that a majority then has: that one, or the one of a hold that
    * this re-enters. Any later majority meets it, so clocks that differ do no harm. False if the hold is gone.
    */
   async agreeOnToken(): Promise<boolean> {
-    const { quorum, request } = this;
-    this.token = request.inheritedToken ?? Math.max(...this.granted.map((claim) => claim.token));
-    if (request.inheritedToken !== undefined) return true;
+    const { quorum } = this;
+    const { inheritedToken, lease } = this.request;
+    const start = performance.now();
+    this.certainUntil = start + lease;
+    this.token = inheritedToken ?? this.highest();
+    if (inheritedToken !== undefined) return true;
 
-    this.askedAt = performance.now();
-    const found = this.claims.map((promised) => promised.then((claim) => this.offer(claim, false)));
+    this.askedAt = start;
+    const found = ask(this.timely, (claim) => this.settle(claim, OFFERED, lease));
     if (!(await quorum.most(found))) return false;
-    const agreed = await quorum.count(found, true);
+    const agreed = await before(start + lease / 2, quorum.count(found, true)).catch(() => false as const);
     // A token on fewer servers may be left from a hold that is over, so only the highest is safe.
-    this.token = agreed || Math.max(this.token, ...this.granted.map((claim) => claim.token));
+    this.token = agreed || this.highest();
+    if (!agreed) return this.renew(lease);
 
-    const corrected = found.map(async (promised, i) => {
-      const token = await promised;
-      return token && token !== this.token ? this.offer(await this.claims[i], token) : token;
-    });
-    if (!agreed) return quorum.most(corrected.map(async (promised) => (await promised) >= this.token));
-    for (const promised of corrected) promised.catch(ignore);
+    for (const [i, promised] of found.entries()) {
+      Promise.all([this.timely[i], promised])
+        .then(([claim, token]) => (claim && token !== agreed ? this.settle(claim, CHOSEN, lease) : 0))
+        .catch(ignore);
+    }
     return true;
   }
 
   /** Waits only for the servers that have answered. */
   async giveBack(): Promise<void> {
-    this.ended = true;
+    this.certainUntil = 0;
     const known = [...this.granted];
     for (const promised of this.claims)
       promised.then((late) => late && !known.includes(late) && late.abandon());
@@ -68,22 +77,32 @@ export class Votes implements Hold {
     return this.request.inherited?.[0] ?? this.request.owner ?? this.id;
   }
 
-  renew(duration: number): Promise<boolean> {
-    return this.ask((claim) => claim.renew(duration));
+  /** The token goes along for a server that has missed it. A nested run leaves that to the one around it. */
+  async renew(duration: number): Promise<boolean> {
+    const until = performance.now() + duration;
+    const nested = this.request.inheritedToken !== undefined;
+    const held = await this.quorum.most(
+      ask<unknown>(this.timely, (claim) =>
+        nested ? claim.renew(duration) : this.settle(claim, CHOSEN, duration),
+      ),
+    );
+    if (held && this.certainUntil > 0) this.certainUntil = Math.max(this.certainUntil, until);
+    return held;
   }
 
   release(): Promise<boolean> {
-    this.ended = true;
-    return this.ask((claim) =>
+    this.certainUntil = 0;
+    const released = ask(this.claims, (claim) =>
       claim.release().catch((error) => {
         claim.abandon();
         throw error;
       }),
     );
+    return this.quorum.most(released);
   }
 
   abandon(): void {
-    this.ended = true;
+    this.certainUntil = 0;
     for (const promised of this.claims) promised.then((claim) => claim?.abandon());
   }
 
@@ -94,18 +113,20 @@ export class Votes implements Hold {
     );
   }
 
-  /** The token that the server has afterwards, or 0 if it has no hold. */
-  private async offer(claim: Claim | null | undefined, replaces: number | false): Promise<number> {
-    const { lease } = this.request;
-    // Once this hold may be over, a server that grants late may have had a later token.
-    if (!claim || this.ended || performance.now() > this.askedAt + lease) return 0;
-    claim.token = await claim.gate.call(settle, [claim.id, lease, this.token, replaces]);
-    return claim.token;
+  private highest(): number {
+    return Math.max(...this.granted.map((claim) => claim.token));
   }
 
-  private ask(question: (claim: Claim) => Promise<boolean>): Promise<boolean> {
-    return this.quorum.most(
-      this.claims.map((promised) => promised.then((claim) => claim && question(claim))),
-    );
+  /** The token that the server has afterwards, or 0 if it has no hold. */
+  private async settle(claim: Claim, stage: number, duration: number): Promise<number> {
+    claim.token = await claim.gate.call(settle, [claim.id, duration, this.token, stage]);
+    return claim.token;
   }
+}
+
+function ask<Answer>(
+  claims: readonly Promise<Claim | null>[],
+  question: (claim: Claim) => Promise<Answer>,
+): Promise<Answer | null>[] {
+  return claims.map((promised) => promised.then((claim) => claim && question(claim)));
 }

@@ -1,6 +1,6 @@
 -- How a lock, read-write lock or semaphore is stored: one expiring key of MessagePack values.
 --   'lock', format, the last token, holders, line
---   holder  {id, owner or false, mode, expiresAt, token}, and true once a Redlock has settled the token
+--   holder  {id, owner or false, mode, expiresAt, token}, and for a Redlock the token's stage: see settle.lua
 --   waiter  {id, owner or false, mode, expiresAt, ticket, lease, channel, activeUntil}
 -- A lock that was free when it was taken has a short form: 'lock', format, token, expiresAt, mode, then the bare id.
 -- A mode is how many owners may hold at once, or 0 for a reader. Whatever has lapsed is dropped on reading.

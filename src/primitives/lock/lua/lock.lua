@@ -4,7 +4,7 @@
 --                 and the milliseconds until a hold lapses; or -1 if it has too many holds.
 --                 Asking again keeps a place in line, and claims a hold that was handed over.
 --   renew         id, duration -> whether it is held
---   settle        id, duration, token, the token that it replaces -> renews, then see settle.lua
+--   settle        id, duration, token, stage -> renews, then see settle.lua
 --   release       id -> whether it was held. It also takes a waiter out of the line.
 --   forceRelease  -> whether anyone held it
 local clock = require('../../../engine/lua/clock')
@@ -29,9 +29,9 @@ local function renew(_, position, id, duration)
   return true, 1
 end
 
-local function settle(_, position, id, duration, token, replaces)
+local function settle(_, position, id, duration, token, stage)
   renew(_, position, id, duration)
-  return require('./settle')(KEYS[position], id, token, replaces)
+  return require('./settle')(KEYS[position], id, token, stage)
 end
 
 local function reads(_, position) views.want(locks, KEYS[position]) end

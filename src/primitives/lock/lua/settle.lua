@@ -1,14 +1,18 @@
--- Offers a Redlock's token to one server, where an acquire only proposes one. The first offer settles the token of
--- all holds, which have one owner. A later one changes it only by naming the token that it replaces.
--- Gives the settled token, or 0 if the id has no hold.
+-- Sets a Redlock's token on one server, where an acquire only proposes one. It sets all holds, which have one owner.
+-- The first offer stays, and is at least the proposal. A chosen token replaces it, and from then on only rises.
+-- Gives the token that the holds have afterwards, or 0 if the id has none.
 local state = require('./state')
 
-return function(key, id, token, replaces)
+local OFFERED, CHOSEN = 1, 2
+
+return function(key, id, token, stage)
   local lock = state.read(key)
   local hold = lock and state.find(lock.holders, id)
   if not hold then return true, 0 end
-  if not hold[6] or hold[5] == replaces then
-    for _, each in ipairs(lock.holders) do each[5], each[6] = token, true end
+  local reached = hold[6] or 0
+  if stage > reached or (stage == CHOSEN and token > hold[5]) then
+    if stage == OFFERED then token = math.max(token, hold[5]) end
+    for _, each in ipairs(lock.holders) do each[5], each[6] = token, stage end
     lock.token = math.max(lock.token, token)
     state.save(key, lock)
   end
