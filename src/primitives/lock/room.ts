@@ -1,8 +1,13 @@
 import type { Desk } from './desk.js';
+import { kinds } from './operations.js';
 import type { Waiter } from './waiter.js';
 
-/** How many waiters of one client stand in the line in Redis. lua/line.lua has the same number. */
+/**
+ * How many waiters of one client stand in the line in Redis; lua/line.lua places no more newcomers than that.
+ * Each hand-over rewrites the line, and a plain lock frees one place at a time, so its line is shorter.
+ */
 const FRONT = 8;
+const FRONT_OF_LOCK = 4;
 /** Keeps places, which last three times as long, and finds a hand-over whose message was lost. */
 const POLL = 500;
 const POLL_WITHOUT_MESSAGES = 100;
@@ -10,6 +15,7 @@ const POLL_WITHOUT_MESSAGES = 100;
 /** The waiters of one client for one key, oldest first. Only those at the front talk to Redis. */
 export class Room {
   private readonly waiters = new Set<Waiter>();
+  private readonly places: number;
   private timer: NodeJS.Timeout | undefined;
   private pollAt = Infinity;
   /** Why Redis could not be asked last time, if it could not. */
@@ -18,14 +24,16 @@ export class Room {
   constructor(
     private readonly desk: Desk,
     private readonly key: string,
+    kind: string,
   ) {
+    this.places = kind === kinds.lock.name ? FRONT_OF_LOCK : FRONT;
     desk.rooms.set(key, this);
     desk.listen();
   }
 
   /** Whether a newcomer has to wait here before it may stand in line. */
   get crowded(): boolean {
-    return this.waiters.size >= FRONT;
+    return this.waiters.size >= this.places;
   }
 
   add(waiter: Waiter): void {
@@ -66,7 +74,7 @@ export class Room {
 
   private front(): Waiter[] {
     const front: Waiter[] = [];
-    for (const waiter of this.waiters) if (front.push(waiter) === FRONT) break;
+    for (const waiter of this.waiters) if (front.push(waiter) === this.places) break;
     return front;
   }
 }

@@ -29,14 +29,14 @@ export class Waiter {
     private readonly resolve: (claim: Claim | null) => void,
     private readonly reject: (error: unknown) => void,
   ) {
-    const { desk, key } = claim.gate;
+    const { desk, key, kind } = claim.gate;
     this.placed = busy.placed;
     this.known = busy.placed;
     this.ticket = busy.micros;
     this.micros = busy.micros;
     this.stopTimer = at(claim.askedAt + wait, () => this.timeOut());
     this.stopListening = onAbort(signal, () => this.fail(signal?.reason));
-    this.room = desk.rooms.get(key) ?? new Room(desk, key);
+    this.room = desk.rooms.get(key) ?? new Room(desk, key, kind);
     desk.waiters.set(claim.id, this);
     this.room.add(this);
     this.room.pollWithin(busy.lapsesIn + 1);

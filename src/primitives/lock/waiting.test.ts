@@ -123,7 +123,7 @@ describe('waiters', () => {
         .acquire()
         .catch((error) => error.code);
     const waits = Array.from({ length: 20 }, wait);
-    await inLine(atom, 8);
+    await inLine(atom, 4);
     waits.push(
       wait(),
       other
@@ -181,13 +181,13 @@ describe.concurrent('over time', () => {
     await using atom = new Redatom(redis.url, { prefix });
     await using dead = new Redatom(proxy.url, { prefix, timeout: 2000 });
     const holder = await atom.lock('a').acquire();
-    const waits = Array.from({ length: 8 }, () =>
+    const waits = Array.from({ length: 4 }, () =>
       dead
         .lock('a', { lease: '1h' })
         .acquire({ wait: '1m' })
         .catch(() => {}),
     );
-    await inLine(atom, 8);
+    await inLine(atom, 4);
     proxy.silence();
     const next = atom.lock('a').acquire({ wait: '6s' });
     await holder.release();

@@ -4,7 +4,7 @@
 local clock = require('../../../engine/lua/clock')
 local state = require('./state')
 
-local PLACE_LIFE, ACTIVE_FOR, PER_CLIENT, MAX_LINE = 1500, 250, 8, 256
+local PLACE_LIFE, ACTIVE_FOR, PER_CLIENT, PER_CLIENT_IF_EXCLUSIVE, MAX_LINE = 1500, 250, 8, 4, 256
 local line, now = { PLACE_LIFE = PLACE_LIFE }, clock.now
 
 local function countOf(waiters, channel)
@@ -23,7 +23,8 @@ function line.join(lock, id, owner, mode, lease, channel, ticket)
     waiter[4] = now + PLACE_LIFE
     return true
   end
-  if not ticket and countOf(waiters, channel) >= PER_CLIENT then return false end
+  local places = mode == 1 and PER_CLIENT_IF_EXCLUSIVE or PER_CLIENT
+  if not ticket and countOf(waiters, channel) >= places then return false end
   local at = #waiters + 1
   while ticket and at > 1 and waiters[at - 1][5] > ticket do at = at - 1 end
   table.insert(waiters, at, { id, owner, mode, now + PLACE_LIFE, ticket or clock.micros, lease, channel, 0 })
