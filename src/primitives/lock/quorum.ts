@@ -55,7 +55,7 @@ export class Quorum implements Source, Contest {
     // A tie that only a silent server could break is given up at once, since the grants keep everyone else out.
     const awaited = this.gates.filter((gate) => !retried || silenceOf(gate) < this.nodeTimeout);
     const tries = this.gates.map((gate) => tryAt(gate, request, id));
-    const votes = new Votes(this, request, id, tries);
+    const votes = new Votes(this, request, tries);
     let won = false;
     try {
       won = (await this.most(tries, true, awaited)) && (await votes.agreeOnToken());

@@ -19,7 +19,6 @@ export class Votes implements Hold {
   constructor(
     private readonly quorum: Quorum,
     private readonly request: Request,
-    private readonly id: string,
     tries: readonly Promise<Claim | null>[],
   ) {
     this.claims = tries.map((tried) =>
@@ -74,7 +73,7 @@ export class Votes implements Hold {
   }
 
   ownerOf(): string {
-    return this.request.inherited?.[0] ?? this.request.owner ?? this.id;
+    return (this.granted[0] as Claim).ownerOf();
   }
 
   /** The token goes along for a server that has missed it. A nested run leaves that to the one around it. */

@@ -4,7 +4,7 @@ import { failure, freshPrefix, testAtom } from '../../../test/support/atom.js';
 import { startProxy } from '../../../test/support/proxy.js';
 import { useRedis } from '../../../test/support/redis.js';
 import { Redatom } from '../../index.js';
-import { inspectLock } from './inspect.js';
+import { inspectLock, inspectSemaphore } from './inspect.js';
 
 const redis = useRedis();
 const inLine = (atom, count) =>
@@ -114,6 +114,16 @@ describe('waiters', () => {
     expect(performance.now() - start).toBeLessThan(400);
   });
 
+  it('of a semaphore stand eight to a client in Redis', async () => {
+    const [atom, other] = clients(2);
+    await Promise.all([0, 1].map(() => atom.semaphore('a', { permits: 2 }).acquire()));
+    const semaphore = other.semaphore('a', { permits: 2 });
+    const waits = Array.from({ length: 20 }, () => semaphore.acquire().catch(() => {}));
+    await expect.poll(async () => (await inspectSemaphore(atom.home, 'a')).waiting).toBe(8);
+    await other.close();
+    await Promise.all(waits);
+  });
+
   it('end with CLOSED on close, and give up their places', async () => {
     const [atom, other] = clients(2);
     await atom.lock('a').acquire();
@@ -181,7 +191,7 @@ describe.concurrent('over time', () => {
     await using atom = new Redatom(redis.url, { prefix });
     await using dead = new Redatom(proxy.url, { prefix, timeout: 2000 });
     const holder = await atom.lock('a').acquire();
-    const waits = Array.from({ length: 4 }, () =>
+    const waits = Array.from({ length: 8 }, () =>
       dead
         .lock('a', { lease: '1h' })
         .acquire({ wait: '1m' })
