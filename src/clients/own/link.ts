@@ -44,7 +44,8 @@ export class Link {
     this.#client = createClient({
       ...PROTOCOL,
       socket: { ...(socket as object), reconnectStrategy: false, connectTimeout: 0 },
-      commandOptions: { timeout: undefined },
+      // The client spreads a call's options over these. A field that these lack would cost microseconds per call.
+      commandOptions: { timeout: undefined, typeMapping: undefined },
       disableOfflineQueue: true,
       disableClientInfo: true,
       maintNotifications: 'disabled',
