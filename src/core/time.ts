@@ -21,14 +21,15 @@ export function at(deadline: number, callback: () => void): () => void {
 /** Why `before` rejects. */
 export class Overdue extends Error {}
 
+/** After a stall of the event loop the answer may be waiting in the socket, so sockets are read once more first. */
+export function rejectOverdue(reject: (error: Error) => void): void {
+  setImmediate(() => reject(new Overdue('no answer came')));
+}
+
 /** Settles as `work` does, or rejects with `Overdue` at `deadline`. */
 export function before<T>(deadline: number, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
-    // After a stall of the event loop the answer may be waiting in the socket, so sockets are read once more.
-    const timer = setTimeout(
-      () => setImmediate(() => reject(new Overdue('no answer came'))),
-      Math.ceil(timeLeft(deadline)),
-    );
+    const timer = setTimeout(rejectOverdue, Math.ceil(timeLeft(deadline)), reject);
     work.then(
       (value) => {
         clearTimeout(timer);

@@ -10,6 +10,6 @@ export interface Cargo {
   readonly effect: Operation['effect'];
   /** About how much work Redis is given, in simple calls. */
   readonly weight: number;
-  /** Whether the replies come as MessagePack. */
-  readonly packed: boolean;
+  /** Whether the script is one of lone.ts. The engine's own gives its replies as MessagePack. */
+  readonly lone: boolean;
 }

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Connection, Durability, OwnConnection } from '../clients/connection.js';
 import { messageOf, RedatomError } from '../core/errors.js';
-import { before, Overdue } from '../core/time.js';
+import { Overdue } from '../core/time.js';
 import { backOff } from './back-off.js';
+import { Deadlines } from './deadlines.js';
 import { faultOf } from './faults.js';
 
 export interface CourierOptions {
@@ -16,6 +17,7 @@ const NONE: ReadonlySet<number> = new Set();
 /** What all deliveries of one client share: its identity, its open receipts and the server's clock. */
 export class Courier {
   readonly client = randomBytes(12).toString('base64url');
+  readonly deadlines = new Deadlines();
   /** Where writes go when they must be confirmed. */
   readonly durable: OwnConnection | undefined;
   /** A call with less time left is refused for certain, rather than sent and left in doubt. */
@@ -61,7 +63,7 @@ export class Courier {
     let cause: unknown = new Overdue('no connection was made');
     for (let attempt = 1; performance.now() < deadline; attempt++) {
       try {
-        await before(deadline, connection.connect(key));
+        await this.deadlines.before(deadline, connection.connect(key));
         if (connection.isReady(key)) return;
       } catch (error) {
         if (error instanceof RedatomError && error.code !== 'UNAVAILABLE') throw error;

@@ -1,13 +1,13 @@
 import {
   type Argument,
   type Connection,
-  type DurableReply,
   NotSentError,
+  type OwnConnection,
   type ScriptCall,
 } from '../clients/connection.js';
 import { messageOf, RedatomError } from '../core/errors.js';
 import { retryEvents, slowScriptEvents } from '../core/events.js';
-import { before, Overdue } from '../core/time.js';
+import { Overdue, timeLeft } from '../core/time.js';
 import { scriptError } from '../scripts/errors.js';
 import type { Program } from '../scripts/program.js';
 import { backOff } from './back-off.js';
@@ -15,7 +15,7 @@ import type { Courier } from './courier.js';
 import { type Fault, faultOf } from './faults.js';
 import type { Operation } from './operation.js';
 
-/** A script that runs inside lua/envelope.lua. */
+/** A script that runs inside lua/envelope.lua, or one of lone.ts. */
 export interface Parcel {
   readonly program: Program;
   readonly keys: readonly string[];
@@ -27,7 +27,9 @@ export interface Parcel {
   readonly deadline: number;
   readonly calls: number;
   readonly binary?: boolean;
-  /** Asked after a fault that may come from only some of the keys. True takes the parcel back. */
+  /** Whether it is a script of lone.ts. */
+  readonly lone?: boolean;
+  /** Asked after a fault that other keys or another script may not meet. True takes the parcel back. */
   takeBack?(fault: Fault): boolean;
 }
 
@@ -40,6 +42,8 @@ const CANCELLED = 2;
 
 /** How long after its deadline a receipt is sure to be kept. See lua/receipts.lua. */
 const GRACE = 60_000;
+/** A deadline further ahead than the timeout and this comes from a wrong clock, and would keep its receipt as long. */
+const CLOCK_LEEWAY = 5000;
 
 type Envelope = [outcome: number, now: number, reply: unknown, micros: number];
 
@@ -53,6 +57,8 @@ export class Delivery {
   private copies = 0;
   /** Whether a copy went unanswered or unconfirmed. */
   private inDoubt = false;
+  /** Whether the last answer met `durability`. */
+  private confirmed = true;
   /** Set while the receipt is being spent on nothing, to prove that no copy ran or will. */
   private cancelling: 'to-return' | 'to-refuse' | undefined;
   private cause: unknown;
@@ -75,8 +81,15 @@ export class Delivery {
       do {
         if (!connection.isReady(key)) await this.reach(key);
         const serverDeadline = Math.ceil(parcel.deadline + courier.clockOffset);
-        const answer = await before(parcel.deadline, this.send(serverDeadline)).catch(this.recover);
-        const reply = answer && answer !== RETURNED ? this.read(answer, serverDeadline) : answer;
+        let answer: unknown;
+        try {
+          answer = await this.send('evalsha', serverDeadline);
+        } catch (error) {
+          answer = messageOf(error).startsWith('NOSCRIPT')
+            ? await this.sendSource(serverDeadline)
+            : this.recover(error);
+        }
+        const reply = answer && answer !== RETURNED ? this.read(answer as Envelope, serverDeadline) : answer;
         if (reply !== undefined) return reply;
         this.attempts++;
         if (retryEvents.hasSubscribers) {
@@ -99,57 +112,81 @@ export class Delivery {
     }
   }
 
-  private send(serverDeadline: number): Promise<DurableReply> {
+  private send(command: 'evalsha' | 'eval', serverDeadline: number): Promise<unknown> {
     const { courier, parcel, receipt, cancelling } = this;
-    const { timeout, durability } = courier.options;
-    const head = `[${parcel.effect === 'read' ? 0 : serverDeadline},${timeout},${slowScriptEvents.hasSubscribers}`;
-    const envelope = receipt
-      ? `${head},"${courier.client}",${receipt},[${[...courier.stillOpen(parcel.receipts)]}],${!!cancelling}]`
-      : `${head}]`;
+    const { timeout } = courier.options;
+    const script = command === 'eval' ? parcel.program.source : parcel.program.sha;
     const keys = cancelling ? [parcel.receipts] : receipt ? [...parcel.keys, parcel.receipts] : parcel.keys;
-    const args = cancelling ? [envelope] : [envelope, ...parcel.args];
+    const args = this.envelope(serverDeadline);
+    if (!cancelling) for (const arg of parcel.args) args.push(arg);
     // A silent link is given up early enough for a second try. A link that is only slow then gets all the time.
     const patience = Math.max(500, Math.ceil(this.inDoubt ? timeout : timeout * 0.4));
-    const binary = parcel.binary ?? false;
+    const call: ScriptCall = { command, script, keys, args, patience, binary: parcel.binary ?? false };
     this.copies++;
+    const answer = this.durable ? this.sendDurably(call) : this.connection.evaluate(call);
+    return courier.deadlines.before(parcel.deadline, answer);
+  }
 
-    return parcel.program.run(async (command, script) => {
-      const call: ScriptCall = { command, script, keys, args, patience, binary };
-      if (!this.durable) return { reply: await this.connection.evaluate(call), confirmed: true };
-      // WAIT holds up the batches behind it, so it starts short. It grows, or a far replica would never confirm.
-      const wait = Math.min(
-        250 * 2 ** this.attempts,
-        Math.max(1, Math.ceil(parcel.deadline - performance.now())),
-      );
-      const own = courier.durable as NonNullable<Courier['durable']>;
-      return own.evaluateDurably(call, durability ?? {}, wait);
-    });
+  /** Stands in for the copy that met NOSCRIPT. Unlike SCRIPT LOAD, EVAL follows the keys to the right node. */
+  private async sendSource(serverDeadline: number): Promise<unknown> {
+    this.copies--;
+    try {
+      return await this.send('eval', serverDeadline);
+    } catch (error) {
+      return this.recover(error);
+    }
+  }
+
+  /** The arguments of lua/envelope.lua, or those that a lone script starts with. */
+  private envelope(serverDeadline: number): Argument[] {
+    const { courier, parcel, receipt } = this;
+    const deadline = parcel.effect === 'read' ? 0 : serverDeadline;
+    const horizon = courier.options.timeout + CLOCK_LEEWAY;
+    if (parcel.lone) return [`${deadline}`, `${horizon}`];
+    const head = `[${deadline},${horizon},${slowScriptEvents.hasSubscribers}`;
+    if (!receipt) return [`${head}]`];
+    const open = [...courier.stillOpen(parcel.receipts)];
+    return [`${head},"${courier.client}",${receipt},[${open}],${!!this.cancelling}]`];
+  }
+
+  private async sendDurably(call: ScriptCall): Promise<unknown> {
+    const { durable, options } = this.courier;
+    // WAIT holds up the batches behind it, so it starts short. It grows, or a far replica would never confirm.
+    const wait = Math.min(250 * 2 ** this.attempts, Math.max(1, Math.ceil(timeLeft(this.parcel.deadline))));
+    const { reply, confirmed } = await (durable as OwnConnection).evaluateDurably(
+      call,
+      options.durability ?? {},
+      wait,
+    );
+    this.confirmed = confirmed;
+    return reply;
   }
 
   /** The reply, RETURNED, or undefined to try again. */
-  private read({ reply: envelope, confirmed }: DurableReply, serverDeadline: number): unknown {
+  private read(envelope: Envelope, serverDeadline: number): unknown {
     const { courier, parcel } = this;
-    const [outcome, now, reply, micros] = envelope as Envelope;
+    const [outcome, now, reply, micros] = envelope;
     courier.clockOffset = now - performance.now();
     if (outcome === OFF_CLOCK) {
       this.cause = new Error("the deadline was off by the server's clock");
       if (this.inDoubt && now > serverDeadline + GRACE) throw this.giveUp();
       return undefined;
     }
-    if (!confirmed) {
+    if (!this.confirmed) {
       this.cause = new Error('Redis ran it, but `durability` was not confirmed');
       this.inDoubt = true;
       return undefined;
     }
     if (outcome === CANCELLED && this.cancelling === 'to-return') return RETURNED;
     if (outcome !== DONE) throw this.giveUp(outcome === CANCELLED);
+    if (parcel.lone) return envelope.slice(2);
     if (micros > courier.options.slowScript * 1000) {
       slowScriptEvents.publish({ script: parcel.program.name, duration: micros / 1000, calls: parcel.calls });
     }
     return reply;
   }
 
-  private readonly recover = (error: unknown): typeof RETURNED | undefined => {
+  private recover(error: unknown): typeof RETURNED | undefined {
     const { parcel } = this;
     if (error instanceof RedatomError && error.code === 'UNSUPPORTED' && !this.inDoubt) throw error;
     if (error instanceof Overdue) {
@@ -162,7 +199,7 @@ export class Delivery {
     if (fault === 'script') throw this.crash(error);
     if (fault === 'lost') this.inDoubt = true;
     if (fault === 'lost' || fault === 'passing') return undefined;
-    if (fault === 'full') {
+    if (fault === 'full' && !parcel.lone) {
       // With a receipt, the script refuses what would grow and still runs what frees.
       this.receipt ||= this.courier.openReceipt(parcel.receipts);
     } else if (!this.cancelling && parcel.takeBack?.(fault)) {
@@ -173,7 +210,7 @@ export class Delivery {
       this.cancelling = 'to-refuse';
     }
     return undefined;
-  };
+  }
 
   private crash(cause: unknown): RedatomError {
     if (!messageOf(cause).includes('WRONGTYPE')) return scriptError(this.parcel.program, cause);

@@ -63,7 +63,7 @@ export class Encoder {
     const calls = JSON.stringify(this.calls);
     const json = `[[${this.objects.join()}],[${this.forms.join()}],${calls},${this.shortcut || false}]`;
     const args = this.steps.length === 0 ? [json] : [json, pack(this.steps)];
-    return { program: engineProgram(), keys, args, effect, weight, packed: true };
+    return { program: engineProgram(), keys, args, effect, weight, lone: false };
   }
 
   private write(plan: Plan<unknown>, list: Arg[]): void {

@@ -58,11 +58,9 @@ export class Engine implements LaneOwner {
       const waiting = this.inbox.push(new Call(plan, resolve, reject));
       // node-redis writes only in a `setImmediate` of its own, so waiting for the end of this turn costs another.
       // On a Cluster the calls would split by hash tag, into batches that are far from full.
-      if (this.slotless) {
-        if (waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
-        else if (waiting === 1 && plan.operation.lone) process.nextTick(this.flushIfAlone);
-      }
-      this.schedule();
+      if (this.slotless && waiting === firstBatchSize(this.courier)) process.nextTick(this.flush);
+      if (this.slotless && waiting === 1 && plan.operation.lone) process.nextTick(this.flushIfAlone);
+      else this.schedule();
     });
   }
 
@@ -92,7 +90,8 @@ export class Engine implements LaneOwner {
 
   wake(lane: Lane): void {
     this.awake.add(lane);
-    this.schedule();
+    // Where there is only one lane, dropping it can wait for the next call, unless `close()` waits for it.
+    if (!(this.slotless && lane.idle) || this.closed) this.schedule();
   }
 
   reroute(calls: readonly Call[]): void {
@@ -104,8 +103,8 @@ export class Engine implements LaneOwner {
   /** Its own script is cheap, and once that is out, the turn's other calls wait as usual. */
   private readonly flushIfAlone = (): void => {
     if (this.inbox.length !== 1) return;
-    for (const lane of this.lanes.values()) if (!lane.idle) return;
-    this.flush();
+    if (this.lanes.get(undefined)?.idle ?? true) this.flush();
+    else this.schedule();
   };
 
   private schedule(): void {

@@ -71,7 +71,9 @@ export class Lane {
     const busy = this.sending >= MAX_SENDING || this.sendingWeight > MAX_SENDING_WEIGHT;
     if (!first || busy || this.open >= MAX_OPEN) return;
 
-    const lone = this.queue.length - this.head + this.repeats.length === 1 && loneCargo(first);
+    const alone = this.queue.length - this.head + this.repeats.length === 1;
+    // A lone script keeps no receipt, which `durability` needs.
+    const lone = alone && !this.owner.courier.durable && loneCargo(first);
     if (lone) void this.deliver([this.take()], lone, true);
     else this.sendBatch(first);
   }
@@ -136,15 +138,17 @@ export class Lane {
         receipts: this.receipts,
         deadline: (calls[0] as Call).deadline,
         calls: calls.length,
-        binary: cargo.packed,
+        binary: !cargo.lone,
+        lone: cargo.lone,
         takeBack: (met) => {
           fault = met;
           stepAside();
           if (met === 'cross-slot') return this.tag === undefined;
+          if (met === 'full') return cargo.lone;
           return byKeys(calls).length > 1 || this.shedsReceipt(calls, cargo, met);
         },
       }).run();
-      if (reply !== RETURNED) this.answer(calls, cargo.packed ? unpack(reply as Buffer) : reply);
+      if (reply !== RETURNED) this.answer(calls, cargo.lone ? reply : unpack(reply as Buffer));
       else if (fault === 'cross-slot') this.owner.reroute(calls);
       else for (const group of byKeys(calls)) this.resend(group, fault);
     } catch (error) {

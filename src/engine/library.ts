@@ -1,4 +1,4 @@
-import { Linker, type LuaModule } from '../scripts/link.js';
+import { Linker, type LuaModule, linkEagerly } from '../scripts/link.js';
 import type { Program } from '../scripts/program.js';
 import main from './lua/main.lua';
 
@@ -23,7 +23,7 @@ const lone: Program[] = [];
 
 /** Links a script that stands beside the engine's. See lone.ts. */
 export function linkLone(module: LuaModule): Program {
-  const program = new Linker().link('redatom', module);
+  const program = linkEagerly('redatom', module);
   lone.push(program);
   return program;
 }

@@ -117,11 +117,15 @@ describe('durability', () => {
     expect(await replica.send('HGET', key, 'value')).toBe('257');
 
     replica.pause();
-    const impatient = testAtom(redis.url, { ...options, timeout: 600 }).counter('hits');
+    const hurried = testAtom(redis.url, { ...options, timeout: 600 });
+    const impatient = hurried.counter('hits');
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     // The replay wrote nothing new to the counter, and must still not pass for confirmed.
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     expect(await hits.get()).toBe(258);
+    const api = hurried.limiter('api', { limit: 9, per: '9d' });
+    await expect(api.consume('ann')).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
+    expect(await api.peek('ann')).toMatchObject({ remaining: 8 });
     replica.resume();
     expect(await hits.add(1, { id: 'a' })).toEqual({ ok: true, value: 258, replayed: true });
   });

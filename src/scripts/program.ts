@@ -1,6 +1,4 @@
 import { hash } from 'node:crypto';
-import type { ScriptCall } from '../clients/connection.js';
-import { messageOf } from '../core/errors.js';
 
 export interface Location {
   readonly script: string;
@@ -33,15 +31,5 @@ export class Program {
     const line = programLine - section.firstLine + 1;
     const lineText = section.source.split('\n')[line - 1];
     return lineText === undefined ? undefined : { script: section.name, line, lineText };
-  }
-
-  /** EVALSHA, then EVAL on NOSCRIPT: unlike SCRIPT LOAD, EVAL follows the keys to the right node. */
-  async run<Reply>(send: (command: ScriptCall['command'], script: string) => Promise<Reply>): Promise<Reply> {
-    try {
-      return await send('evalsha', this.sha);
-    } catch (error) {
-      if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
-      return send('eval', this.source);
-    }
   }
 }

@@ -1,13 +1,13 @@
 -- Decides whether a script may run, and wraps its reply. work(writes, full) gives integers, strings, false or lists.
--- ARGV[1]: {deadline (0 for a read), timeout, whether to time it, client, number, open numbers, whether to cancel}.
+-- ARGV[1]: {deadline (0 for a read), horizon (how far ahead a deadline may lie), whether to time it, client, number,
+--   open numbers, whether to cancel}.
 -- Reply: {outcome, the server's time, what `work` returned, microseconds taken}.
 return function(work)
   local DONE, OFF_CLOCK = 0, 1
   local now = require('./clock').now
-  local deadline, timeout, timed, client, number, stillOpen, cancel = unpack(cjson.decode(ARGV[1]))
+  local deadline, horizon, timed, client, number, stillOpen, cancel = unpack(cjson.decode(ARGV[1]))
   local stopwatch = timed and require('./stopwatch')
-  -- A deadline far ahead comes from a wrong clock, and would keep its receipt for as long.
-  local inTime = deadline == 0 or (now <= deadline and deadline <= now + timeout + 5000)
+  local inTime = deadline == 0 or (now <= deadline and deadline <= now + horizon)
 
   local outcome, reply = OFF_CLOCK, false
   if client then

@@ -37,7 +37,7 @@ const consumePlainly = defineOperation({
     encode([cost], rules: readonly Rule[]) {
       const { units, period, burst, mostCount } = rules[0] as Rule;
       if ((cost as number) > burst || mostCount > MOST_IN_DIGITS) return undefined;
-      return `[${units},${period},${burst},${mostCount},${cost}]`;
+      return [`${units}`, `${period}`, `${burst}`, `${mostCount}`, `${cost}`];
     },
   },
   decode: decodeResult,
