@@ -15,7 +15,7 @@ it('agrees with a plain model, as holds come, go and run out', async () => {
   const LEASE = 600_000;
   const action = fc.oneof(
     { weight: 4, arbitrary: fc.record({ take: fc.boolean(), owner: fc.constantFrom(undefined, 'x', 'y') }) },
-    { weight: 2, arbitrary: fc.record({ release: fc.nat() }) },
+    { weight: 2, arbitrary: fc.record({ release: fc.nat(), alone: fc.boolean() }) },
     fc.record({ extend: fc.nat() }),
     fc.record({ pass: fc.constantFrom(LEASE / 2, LEASE - 1, LEASE) }),
   );
@@ -31,7 +31,7 @@ it('agrees with a plain model, as holds come, go and run out', async () => {
       const holds = [];
       let lastToken = 0;
       await setClock(redis, now);
-      for (const { take: writes, owner, release, extend, pass } of actions) {
+      for (const { take: writes, owner, release, alone, extend, pass } of actions) {
         const live = holds.filter((hold) => hold.until > now);
         const picked = holds[(release ?? extend) % holds.length];
         if (pass) {
@@ -51,7 +51,11 @@ it('agrees with a plain model, as holds come, go and run out', async () => {
           lastToken = Math.max(lastToken, lease.token);
           holds.push({ lease, owner, writes, until: now + LEASE });
         } else if (picked) {
-          const held = await (release === undefined ? picked.lease.extend() : picked.lease.release());
+          // A release that is alone in its batch goes through lone-release.lua.
+          const [held] = await Promise.all([
+            release === undefined ? picked.lease.extend() : picked.lease.release(),
+            alone || atom.lock('other').isLocked(),
+          ]);
           expect(held).toBe(picked.until > now);
           picked.until = held && release === undefined ? now + LEASE : 0;
           // A free lock has no key, so its next token comes from the clock alone.

@@ -1,6 +1,7 @@
 import { RedatomError } from '../../core/errors.js';
 import { defineKind, defineOperation, type Value } from '../../engine/operation.js';
 import lua from './lua/lock.lua';
+import loneReleaseLua from './lua/lone-release.lua';
 import lookLua from './lua/look.lua';
 
 export const kinds = {
@@ -65,6 +66,7 @@ export const acquire = defineOperation({
 
 export const release = defineOperation({
   lua,
+  shortcut: loneReleaseLua,
   rule: 'release',
   effect: 'once',
   receiptOptional: true,

@@ -5,6 +5,7 @@ local holders = require('./holders')
 local line = require('./line')
 local staging = require('../../../engine/lua/staging')
 local state = require('./state')
+local wake = require('../../../engine/lua/wake')
 
 local WAIT, NESTED = 1, 2
 local now, locks, read, save, find = clock.now, state.locks, state.read, state.save, state.find
@@ -17,7 +18,7 @@ return function(channel, position, id, mode, lease, how, owner, ticket)
     staging.expect(key, 'string')
     lock = { token = 0, holders = {}, line = {} }
   end
-  if lock.line[1] and handOver(lock, id) then save(key, lock) end
+  if lock.line[1] and handOver(lock, wake, id) then save(key, lock) end
 
   local hold, placed, full = lock.holders[1] and find(lock.holders, id), false, false
   if not hold and owner then
@@ -30,7 +31,7 @@ return function(channel, position, id, mode, lease, how, owner, ticket)
   end
   if not hold and how == WAIT then
     placed = line.join(lock, id, owner, mode, lease, channel, ticket)
-    hold = handOver(lock, id) and find(lock.holders, id)
+    hold = handOver(lock, wake, id) and find(lock.holders, id)
   end
 
   if hold or placed then locks[key] = lock end

@@ -4,24 +4,11 @@
 --   waiter  {id, owner or false, mode, expiresAt, ticket, lease, channel, activeUntil}
 -- A lock that was free when it was taken has a short form: 'lock', format, token, expiresAt, mode, then the bare id.
 -- A mode is how many owners may hold at once, or 0 for a reader. Whatever has lapsed is dropped on reading.
-local batch = require('../../../engine/lua/batch')
 local clock = require('../../../engine/lua/clock')
+local entries = require('./entries')
 
 local FORMAT = 1
-local now, pack = clock.now, cmsgpack.pack
-
-local function dropLapsed(entries)
-  local kept = 0
-  for i = 1, #entries do
-    local entry = entries[i]
-    entries[i] = nil
-    if entry[4] > now then
-      kept = kept + 1
-      entries[kept] = entry
-    end
-  end
-  return entries
-end
+local now, pack, dropLapsed, latest = clock.now, cmsgpack.pack, entries.dropLapsed, entries.latest
 
 local function parse(text)
   local length, mark, format, token, holders, line = cmsgpack.unpack_limit(text, 5)
@@ -34,21 +21,18 @@ end
 local function decode(text, key)
   local ok, lock, newer = pcall(parse, text)
   if newer then require('../../../engine/lua/newer-format')(key, newer) end
-  return ok and lock or batch.fail('CORRUPT_STATE', key .. ' does not hold a lock')
-end
-
-local function latest(entries, instant)
-  for i = 1, #entries do
-    if entries[i][4] > instant then instant = entries[i][4] end
-  end
-  return instant
+  return ok and lock or require('../../../engine/lua/batch').fail('CORRUPT_STATE', key .. ' does not hold a lock')
 end
 
 -- The key also stays until the clock has passed its last token, so that the next token is higher.
+local function isNeeded(lock)
+  return lock.holders[1] or lock.line[1] or lock.token >= clock.micros
+end
+
 local function encode(lock)
   local token, holders, line = lock.token, lock.holders, lock.line
   local life = latest(line, latest(holders, (token - token % 1000) / 1000 + 1)) - now
   return pack('lock', FORMAT, token, holders, line), life
 end
 
-return { FORMAT = FORMAT, decode = decode, encode = encode }
+return { FORMAT = FORMAT, decode = decode, isNeeded = isNeeded, encode = encode }

@@ -18,7 +18,9 @@ local function readsAll(_, list, at)
 end
 
 -- What comes before the id in a short form that is live, and whose token the clock has passed.
-local function headOf(text)
+local function headOf(text, id)
+  -- Spares a long form from being unpacked twice.
+  if text:sub(-#id) ~= id then return false end
   local ok, length, mark, format, token, expiresAt = pcall(cmsgpack.unpack_limit, text, 5)
   local short = ok and mark == 'lock' and format == state.FORMAT and type(expiresAt) == 'number'
   return short and type(token) == 'number' and token < micros and expiresAt > clock.now and text:sub(1, length)
@@ -32,7 +34,7 @@ local function runAll(_, list, at, replies, n)
     local text = not opened[key] and raws[key]
     if not text then break end
     if not head or text ~= head .. id then
-      head = headOf(text)
+      head = headOf(text, id)
       if not head or text ~= head .. id then break end
     end
     locks[key], opened[key] = false, true

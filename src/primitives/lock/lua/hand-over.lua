@@ -1,9 +1,8 @@
--- Hands the lock to the first waiters that fit. Gives true if there were any.
+-- Hands the lock to the first waiters that fit. Gives true if there were any. `wake` is as in engine/lua/wake.lua.
 -- An active client gets the whole lease in its message. Any other might be dead, so it has to claim the hold
 -- before its place would have lapsed.
 local clock = require('../../../engine/lua/clock')
 local holders = require('./holders')
-local wake = require('../../../engine/lua/wake')
 
 local now = clock.now
 
@@ -18,7 +17,7 @@ local function bringForward(waiters, owner, mode)
   end
 end
 
-return function(lock, caller)
+return function(lock, wake, caller)
   local moved = false
   while lock.line[1] do
     local id, owner, mode, placeEnd, _, lease, channel, activeUntil = unpack(lock.line[1])

@@ -2,7 +2,7 @@
 -- Only the oldest few of each client stand here. The others keep their tickets and join later, so the state
 -- stays small however many wait.
 local clock = require('../../../engine/lua/clock')
-local state = require('./state')
+local find = require('./entries').find
 
 local PLACE_LIFE, ACTIVE_FOR, PER_CLIENT, PER_CLIENT_IF_EXCLUSIVE, MAX_LINE = 1500, 250, 8, 4, 256
 local line, now = { PLACE_LIFE = PLACE_LIFE }, clock.now
@@ -18,7 +18,7 @@ end
 -- Takes a place or keeps it. A newcomer has no ticket yet. Gives false if there is no place for now.
 function line.join(lock, id, owner, mode, lease, channel, ticket)
   local waiters = lock.line
-  local waiter = state.find(waiters, id)
+  local waiter = find(waiters, id)
   if waiter then
     waiter[4] = now + PLACE_LIFE
     return true
@@ -33,7 +33,7 @@ function line.join(lock, id, owner, mode, lease, channel, ticket)
 end
 
 function line.leave(lock, id)
-  local _, at = state.find(lock.line, id)
+  local _, at = find(lock.line, id)
   if at then table.remove(lock.line, at) end
 end
 

@@ -1,22 +1,18 @@
 -- Ends one hold or all of them, and hands the lock on. See lock.lua for the arguments and replies.
+local giveBack = require('./give-back')
 local handOver = require('./hand-over')
-local line = require('./line')
 local state = require('./state')
+local wake = require('../../../engine/lua/wake')
 
-local locks, read, save, find = state.locks, state.read, state.save, state.find
+local locks, read, save = state.locks, state.read, state.save
 
 local function one(channel, position, id)
   local key = KEYS[position]
   local lock = read(key)
   if not lock then return true, 0 end
-  local hold, at = find(lock.holders, id)
-  if hold then table.remove(lock.holders, at) end
-  if lock.line[1] then
-    if hold then line.markActive(lock, channel) else line.leave(lock, id) end
-    handOver(lock)
-  end
+  local held = giveBack(lock, id, channel, wake)
   save(key, lock)
-  return true, hold and 1 or 0
+  return true, held
 end
 
 local function all(_, position)
@@ -29,7 +25,7 @@ local function all(_, position)
   end
   local held = lock.holders[1] and 1 or 0
   lock.holders = {}
-  handOver(lock)
+  handOver(lock, wake)
   save(key, lock)
   return true, held
 end

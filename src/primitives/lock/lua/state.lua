@@ -1,10 +1,9 @@
 -- The locks that a batch has read, each as {token, holders, line}. See format.lua.
 -- The rules that write are never steps and never refuse, so they change the state in place and need no undo.
-local clock = require('../../../engine/lua/clock')
+local find = require('./entries').find
 local format = require('./format')
 local strings = require('../../../engine/lua/strings')
 
-local micros = clock.micros
 local locks = strings(format.decode, format.encode)
 
 -- The keys whose state is in the view, which take-sole.lua and free-sole.lua must leave alone.
@@ -16,13 +15,7 @@ local function read(key)
 end
 
 local function save(key, lock)
-  locks[key] = (lock.holders[1] or lock.line[1] or lock.token >= micros) and lock or false
-end
-
-local function find(entries, id)
-  for i = 1, #entries do
-    if entries[i][1] == id then return entries[i], i end
-  end
+  locks[key] = format.isNeeded(lock) and lock or false
 end
 
 return { FORMAT = format.FORMAT, locks = locks, opened = opened, read = read, save = save, find = find }
