@@ -1,5 +1,6 @@
 import type { RedatomError } from '../core/errors.js';
 import { type CallEvent, callEvents } from '../core/events.js';
+import { unknownOutcome } from './faults.js';
 import type { Replies } from './replies.js';
 import type { Plan } from './step.js';
 
@@ -9,6 +10,8 @@ export class Call {
   deadline = 0;
   /** Set once its rule has answered AGAIN, which may need writes that a read would not save. */
   repeated = false;
+  /** Set once a copy may have run and left no receipt, so that a later refusal proves nothing. */
+  inDoubt = false;
   private readonly startedAt = callEvents.hasSubscribers ? performance.now() : 0;
 
   constructor(
@@ -29,7 +32,8 @@ export class Call {
     if (this.startedAt) this.report(outcomeOf(result));
   }
 
-  fail(error: RedatomError): void {
+  fail(failure: RedatomError): void {
+    const error = this.inDoubt && failure.code === 'UNAVAILABLE' ? unknownOutcome(failure) : failure;
     this.reject(error);
     if (this.startedAt) this.report('error', error);
   }

@@ -28,13 +28,25 @@ describe('Deadlines', () => {
     await expect(deadlines.before(performance.now() + 60, never)).rejects.toBeInstanceOf(Overdue);
   });
 
+  it('gives an answer that is waiting when the deadline is seen its turn', async () => {
+    const deadline = performance.now() + 5;
+    const answer = new Promise((resolve) => setTimeout(resolve, 10, 'answer'));
+    const settled = new Deadlines().before(deadline, answer);
+    while (performance.now() < deadline + 20);
+    expect(await settled).toBe('answer');
+  });
+
   it('holds the process only while something waits', async () => {
     const deadlines = new Deadlines();
     const idle = timers();
-    for (const work of [() => Promise.resolve(), () => Promise.reject(), () => Promise.resolve()]) {
-      const settled = deadlines.before(performance.now() + 60_000, work()).catch(() => {});
+    for (const ms of [60_000, 70_000, 50_000]) {
+      const deadline = performance.now() + ms;
+      const waits = [
+        deadlines.before(deadline, Promise.resolve()),
+        deadlines.before(deadline - 1, Promise.reject()),
+      ];
       expect(timers()).toBe(idle + 1);
-      await settled;
+      await Promise.allSettled(waits);
       expect(timers()).toBe(idle);
     }
   });
@@ -42,9 +54,9 @@ describe('Deadlines', () => {
   it("outlives a test's fake timer", async () => {
     const deadlines = new Deadlines();
     vi.useFakeTimers({ toFake: ['setTimeout'] });
-    await deadlines.before(performance.now() + 1, Promise.resolve());
+    const deadline = performance.now() + 50;
+    await deadlines.before(deadline, Promise.resolve());
     vi.useRealTimers();
-    await sleep(5);
-    await expect(deadlines.before(performance.now() + 5, never)).rejects.toBeInstanceOf(Overdue);
+    await expect(deadlines.before(deadline + 1, never)).rejects.toBeInstanceOf(Overdue);
   });
 });

@@ -16,6 +16,8 @@ export class Deadlines {
   /** Set for the earliest deadline or before it. It holds the process only while something waits. */
   private timer: NodeJS.Timeout | undefined;
   private ringsAt = Infinity;
+  /** A test may swap in fake timers, and those that it leaves behind never ring. */
+  private setBy = setTimeout;
 
   before<T>(deadline: number, work: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
@@ -35,11 +37,10 @@ export class Deadlines {
   }
 
   private add(wait: Wait): void {
-    const idle = this.waits.size === 0;
     this.waits.add(wait);
-    // A timer that is past its time may have been a test's fake one, which never rings.
-    if (wait.deadline < this.ringsAt || (idle && this.ringsAt < performance.now())) this.set(wait.deadline);
-    else if (idle) this.timer?.ref();
+    if (wait.deadline < this.ringsAt || this.setBy !== setTimeout)
+      this.set(Math.min(wait.deadline, this.ringsAt));
+    else if (this.waits.size === 1) this.timer?.ref();
   }
 
   private remove(wait: Wait): void {
@@ -49,6 +50,7 @@ export class Deadlines {
   private set(instant: number): void {
     clearTimeout(this.timer);
     this.ringsAt = instant;
+    this.setBy = setTimeout;
     this.timer = setTimeout(() => this.ring(), Math.ceil(timeLeft(instant)));
   }
 

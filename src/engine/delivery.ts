@@ -12,7 +12,7 @@ import { scriptError } from '../scripts/errors.js';
 import type { Program } from '../scripts/program.js';
 import { backOff } from './back-off.js';
 import type { Courier } from './courier.js';
-import { type Fault, faultOf } from './faults.js';
+import { type Fault, faultOf, unknownOutcome } from './faults.js';
 import type { Operation } from './operation.js';
 
 /** A script that runs inside lua/envelope.lua, or one of lone.ts. */
@@ -29,6 +29,8 @@ export interface Parcel {
   readonly binary?: boolean;
   /** Whether it is a script of lone.ts. */
   readonly lone?: boolean;
+  /** Told when a copy without a receipt went unanswered: whatever later copies meet, it may have run. */
+  onStrayCopy?(): void;
   /** Asked after a fault that other keys or another script may not meet. True takes the parcel back. */
   takeBack?(fault: Fault): boolean;
 }
@@ -198,6 +200,7 @@ export class Delivery {
     const fault = faultOf(error);
     if (fault === 'script') throw this.crash(error);
     if (fault === 'lost') this.inDoubt = true;
+    if (fault === 'lost' && !this.receipt) parcel.onStrayCopy?.();
     if (fault === 'lost' || fault === 'passing') return undefined;
     if (fault === 'full' && !parcel.lone) {
       // With a receipt, the script refuses what would grow and still runs what frees.
@@ -221,10 +224,6 @@ export class Delivery {
     const { cause } = this;
     return neverRan || this.copies === 0 || this.parcel.effect === 'read'
       ? new RedatomError('UNAVAILABLE', `Redis did not take the call: ${messageOf(cause)}`, { cause })
-      : new RedatomError(
-          'OUTCOME_UNKNOWN',
-          `The call may have been applied: ${messageOf(cause)}. Repeat it with the same id to find out.`,
-          { cause },
-        );
+      : unknownOutcome(cause);
   }
 }

@@ -1,5 +1,5 @@
 import { NotSentError } from '../clients/connection.js';
-import { messageOf } from '../core/errors.js';
+import { messageOf, RedatomError } from '../core/errors.js';
 
 /**
  * - `passing`: the server ran nothing, and may later.
@@ -30,4 +30,9 @@ export function faultOf(error: unknown): Fault {
     FAULTS.find(([, pattern]) => pattern.test(message))?.[0] ??
     (error instanceof NotSentError ? 'passing' : 'lost')
   );
+}
+
+export function unknownOutcome(cause: unknown): RedatomError {
+  const message = `The call may have been applied: ${messageOf(cause)}. Repeat it with the same id to find out.`;
+  return new RedatomError('OUTCOME_UNKNOWN', message, { cause });
 }

@@ -72,8 +72,7 @@ export class Lane {
     if (!first || busy || this.open >= MAX_OPEN) return;
 
     const alone = this.queue.length - this.head + this.repeats.length === 1;
-    // A lone script keeps no receipt, which `durability` needs.
-    const lone = alone && !this.owner.courier.durable && loneCargo(first);
+    const lone = alone && loneCargo(first, this.owner.courier);
     if (lone) void this.deliver([this.take()], lone, true);
     else this.sendBatch(first);
   }
@@ -140,6 +139,9 @@ export class Lane {
         calls: calls.length,
         binary: !cargo.lone,
         lone: cargo.lone,
+        onStrayCopy: () => {
+          for (const call of calls) call.inDoubt = call.plan.operation.effect !== 'read';
+        },
         takeBack: (met) => {
           fault = met;
           stepAside();

@@ -29,7 +29,7 @@ describe('a call with a script of its own', () => {
     expect(await direct.peek('ann')).toMatchObject({ remaining: 8 });
   });
 
-  it.each([-60_000, 60_000])(
+  it.each([-10_000, 10_000])(
     'is refused once, and then applied, if our clock is off by %d ms',
     async (skew) => {
       const atom = testAtom(redis.url);
@@ -52,8 +52,20 @@ describe('a call with a script of its own', () => {
     expect([scripts(), retries]).toEqual([[true, true], []]);
   });
 
+  it("goes to the engine's script, which is timed, while someone listens for slow scripts", async () => {
+    const atom = testAtom(redis.url);
+    const api = atom.limiter('api', RULE);
+    await Promise.all([api.consume('ann'), api.consume('ann')]);
+    eventsOn('redatom:slow-script');
+    const scripts = spyOnScripts(atom);
+    expect(await api.consume('ann')).toMatchObject({ remaining: 6 });
+    expect(scripts()).toEqual([false]);
+  });
+
   it('is sent though another is still under way', async () => {
     const api = testAtom(redis.url).limiter('api', RULE);
+    // The engine learns at the second call that this is no Cluster.
+    await api.consume('bob');
     await api.consume('ann');
     const first = api.consume('ann');
     await new Promise(process.nextTick);

@@ -1,7 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { failure, testAtom } from '../../../test/support/atom.js';
 import { beginMigration } from '../../../test/support/cluster.js';
-import { useRedis } from '../../../test/support/redis.js';
+import { startProxy } from '../../../test/support/proxy.js';
+import { fillUp, useRedis } from '../../../test/support/redis.js';
 
 const RULE = { limit: 3, per: '1h' };
 
@@ -40,6 +41,37 @@ describe('while Redis is paused', () => {
     }
     await atom.close();
     await expect(limiter('allow').consume('a')).rejects.toMatchObject(failure('CLOSED'));
+  });
+});
+
+describe('when the reply is lost, and the server is full for the next copy', () => {
+  const redis = useRedis();
+
+  it.each([
+    ['alone', ['a']],
+    ['in a batch', ['a', 'b']],
+  ])('a consume that is %s does not claim that it was never charged', async (_, keys) => {
+    await using proxy = await startProxy(redis.url);
+    const atom = testAtom(proxy.url, { timeout: '20s' });
+    const limiter = atom.limiter('api', RULE);
+    await limiter.peek('a');
+    const { connection } = atom.home.engine;
+    const evaluate = connection.evaluate.bind(connection);
+    const lost = proxy.dropNextReply();
+    const filled = lost.then(() => fillUp(redis));
+    // Keeps the loss from the engine until the server is full.
+    vi.spyOn(connection, 'evaluate').mockImplementation((call) =>
+      evaluate(call).catch(async (error) => {
+        if (!error.message.startsWith('NOSCRIPT')) await filled;
+        throw error;
+      }),
+    );
+    const errors = await Promise.all(keys.map((key) => limiter.consume(key).catch((error) => error)));
+    expect(errors).toMatchObject(
+      keys.map(() => ({ code: 'OUTCOME_UNKNOWN', message: expect.stringContaining('maxmemory') })),
+    );
+    expect(await limiter.peek('a')).toMatchObject({ remaining: 2 });
+    await expect(limiter.consume('a')).rejects.toMatchObject(failure('UNAVAILABLE'));
   });
 });
 

@@ -2,6 +2,7 @@ import { createClient } from 'redis';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { failure, freshPrefix, testAtom } from '../../../test/support/atom.js';
 import { useRedis } from '../../../test/support/redis.js';
+import { Desk } from './desk.js';
 import { inspectLock } from './inspect.js';
 
 const redis = useRedis();
@@ -19,17 +20,23 @@ describe.each(['alone', 'in a batch'])('a release that is %s', (company) => {
     return { prefix, key, lease, release };
   }
 
-  /** Puts another client in line. `messages()` gives all that was published for this prefix until now. */
-  async function awaited(prefix) {
+  /** Gives a function that tells all that has been published for a prefix since. */
+  async function overhear(prefix) {
     const listener = await createClient({ url: redis.url }).connect();
     onTestFinished(() => listener.destroy());
     const heard = [];
     await listener.pSubscribe(`${prefix}:*`, (message) => heard.push(message));
+    return () => listener.ping().then(() => heard);
+  }
+
+  /** Puts another client in line. */
+  async function awaited(prefix) {
+    const messages = await overhear(prefix);
     const other = testAtom(redis.url, { prefix });
     const next = other.lock('a').acquire({ wait: '1m' });
     next.catch(() => {});
     await vi.waitFor(async () => expect((await inspectLock(other.home, 'a')).waiting).toBe(1), 15_000);
-    return { next, messages: () => listener.ping().then(() => heard) };
+    return { next, messages };
   }
 
   it('leaves no key behind', async () => {
@@ -45,6 +52,29 @@ describe.each(['alone', 'in a batch'])('a release that is %s', (company) => {
     expect(await messages()).toHaveLength(1);
     expect(await redis.send('PTTL', key)).toSatisfy((life) => life > 0 && life <= 30_000);
     expect((await next).token).toBeGreaterThan(lease.token);
+  });
+
+  it('is done though the user may not publish', async () => {
+    const { prefix, release } = await heldLock();
+    const { next } = await awaited(prefix);
+    await redis.send('ACL', 'SETUSER', prefix, '-publish');
+    expect(await release()).toBe(true);
+    expect(await (await next).release()).toBe(true);
+  });
+
+  it('tells every reader that it lets in, and gives its own client the whole lease', async () => {
+    const prefix = freshPrefix();
+    const messages = await overhear(prefix);
+    const atom = testAtom(redis.url, { prefix });
+    const { read, write } = atom.readWriteLock('a');
+    const lease = await write.acquire();
+    const readers = Promise.all([read.acquire(), read.acquire(), read.acquire()]);
+    // Until the client listens, its waiters ask in the batch of a release. Then they ask once more.
+    await vi.waitFor(() => expect(Desk.of(atom.home.engine).listeningSince).toBeDefined(), 15_000);
+    await atom.lock('b').isLocked();
+    await Promise.all([lease.release(), company === 'alone' || atom.lock('b').isLocked()]);
+    const granted = (await messages()).map((message) => Number(message.split(' ')[1]));
+    expect(granted).toEqual((await readers).map(({ token }) => token));
   });
 
   it('tells nobody if it may not write', async () => {

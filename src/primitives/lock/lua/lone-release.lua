@@ -1,5 +1,6 @@
 -- `release` for a call that has a batch to itself. Every waiter waits for it, and loading the engine's Lua would take
--- longer than its work. It has the arguments and replies of lock.lua, to which it leaves all that goes wrong.
+-- longer than its work. It has the arguments and replies of lock.lua, and leaves it a key that is missing or
+-- unreadable, or that it may not write.
 local OK_WITH_ONE_VALUE = 9
 
 return function(objects, _, list)
