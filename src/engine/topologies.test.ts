@@ -117,13 +117,15 @@ describe('durability', () => {
     expect(await replica.send('HGET', key, 'value')).toBe('257');
 
     replica.pause();
-    const hurried = testAtom(redis.url, { ...options, timeout: 600 });
-    const impatient = hurried.counter('hits');
+    const impatient = testAtom(redis.url, { ...options, timeout: 600 }).counter('hits');
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     // The replay wrote nothing new to the counter, and must still not pass for confirmed.
     await expect(impatient.add(1, { id: 'a' })).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     expect(await hits.get()).toBe(258);
-    const api = hurried.limiter('api', { limit: 9, per: '9d' });
+    // Each unconfirmed copy would charge again, if the call went to the script that has no receipt.
+    const rule = { limit: 9, per: '9d' };
+    await testAtom(redis.url).limiter('api', rule).consume('ann');
+    const api = testAtom(redis.url, { ...options, timeout: '1s' }).limiter('api', rule);
     await expect(api.consume('ann')).rejects.toMatchObject(failure('OUTCOME_UNKNOWN'));
     expect(await api.peek('ann')).toMatchObject({ remaining: 8 });
     replica.resume();
