@@ -23,7 +23,7 @@ export class Engine implements LaneOwner {
   readonly watchdog = new Watchdog();
   private inbox: Call[] = [];
   private readonly lanes = new Map<string | undefined, Lane>();
-  private awake = new Set<Lane>();
+  private awake: Lane[] = [];
   /** The one callback that may flush when the turn ends. An earlier flush withdraws it. */
   private scheduled: (() => void) | undefined;
   /** Whether one script may span hash tags. Unknown until the first connection. */
@@ -89,7 +89,7 @@ export class Engine implements LaneOwner {
   }
 
   wake(lane: Lane): void {
-    this.awake.add(lane);
+    this.enlist(lane);
     // Where there is only one lane, dropping it can wait for the next call, unless `close()` waits for it.
     if (!(this.slotless && lane.idle) || this.closed) this.schedule();
   }
@@ -129,8 +129,9 @@ export class Engine implements LaneOwner {
       this.route(call);
     }
     const { awake } = this;
-    this.awake = new Set();
+    this.awake = [];
     for (const lane of awake) {
+      lane.awake = false;
       lane.send(now);
       if (lane.idle && this.lanes.get(lane.tag) === lane) this.lanes.delete(lane.tag);
     }
@@ -152,7 +153,12 @@ export class Engine implements LaneOwner {
       this.lanes.set(tag, lane);
     }
     lane.push(call);
-    this.awake.add(lane);
+    this.enlist(lane);
+  }
+
+  private enlist(lane: Lane): void {
+    if (!lane.awake) this.awake.push(lane);
+    lane.awake = true;
   }
 
   private async shutDown(): Promise<void> {

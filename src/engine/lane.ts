@@ -37,6 +37,8 @@ export interface LaneOwner {
 
 /** The calls that may share a script, in the order that they were made. */
 export class Lane {
+  /** Whether its owner will call `send` at the next flush. */
+  awake = false;
   private queue: (Call | undefined)[] = [];
   private head = 0;
   /** Calls that go again. They are older than the queue. */
