@@ -51,7 +51,7 @@ type Envelope = [outcome: number, now: number, reply: unknown, micros: number];
 
 /** Gets one parcel applied once, through whatever faults pass before its deadline, or says what is known. */
 export class Delivery {
-  private readonly durable: boolean;
+  private readonly durable: OwnConnection | undefined;
   private readonly connection: Connection;
   private receipt = 0;
   private attempts = 0;
@@ -69,9 +69,8 @@ export class Delivery {
     private readonly courier: Courier,
     private readonly parcel: Parcel,
   ) {
-    const durable = parcel.effect === 'read' ? undefined : courier.durable;
-    this.durable = durable !== undefined;
-    this.connection = durable ?? courier.connection;
+    this.durable = parcel.effect === 'read' ? undefined : courier.durable;
+    this.connection = this.durable ?? courier.connection;
   }
 
   /** The script's reply, or RETURNED. */
@@ -125,7 +124,7 @@ export class Delivery {
     const patience = Math.max(500, Math.ceil(this.inDoubt ? timeout : timeout * 0.4));
     const call: ScriptCall = { command, script, keys, args, patience, binary: parcel.binary ?? false };
     this.copies++;
-    const answer = this.durable ? this.sendDurably(call) : this.connection.evaluate(call);
+    const answer = this.durable ? this.sendDurably(this.durable, call) : this.connection.evaluate(call);
     return courier.deadlines.before(parcel.deadline, answer);
   }
 
@@ -151,15 +150,11 @@ export class Delivery {
     return [`${head},"${courier.client}",${receipt},[${open}],${!!this.cancelling}]`];
   }
 
-  private async sendDurably(call: ScriptCall): Promise<unknown> {
-    const { durable, options } = this.courier;
+  private async sendDurably(durable: OwnConnection, call: ScriptCall): Promise<unknown> {
+    const { durability = {} } = this.courier.options;
     // WAIT holds up the batches behind it, so it starts short. It grows, or a far replica would never confirm.
     const wait = Math.min(250 * 2 ** this.attempts, Math.max(1, Math.ceil(timeLeft(this.parcel.deadline))));
-    const { reply, confirmed } = await (durable as OwnConnection).evaluateDurably(
-      call,
-      options.durability ?? {},
-      wait,
-    );
+    const { reply, confirmed } = await durable.evaluateDurably(call, durability, wait);
     this.confirmed = confirmed;
     return reply;
   }

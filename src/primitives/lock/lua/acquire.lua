@@ -1,5 +1,6 @@
 -- Takes a lock, re-enters it, or takes a place in its line. See lock.lua for the arguments and replies.
 local clock = require('../../../engine/lua/clock')
+local find = require('./entries').find
 local handOver = require('./hand-over')
 local holders = require('./holders')
 local line = require('./line')
@@ -8,7 +9,7 @@ local state = require('./state')
 local wake = require('../../../engine/lua/wake')
 
 local WAIT, NESTED = 1, 2
-local now, locks, read, save, find = clock.now, state.locks, state.read, state.save, state.find
+local now, locks, read, save = clock.now, state.locks, state.read, state.save
 
 return function(channel, position, id, mode, lease, how, owner, ticket)
   local key, expiresAt = KEYS[position], now + lease

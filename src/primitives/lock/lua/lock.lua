@@ -8,12 +8,13 @@
 --   release       id -> whether it was held. It also takes a waiter out of the line.
 --   forceRelease  -> whether anyone held it
 local clock = require('../../../engine/lua/clock')
+local find = require('./entries').find
 local freeSole = require('./free-sole')
 local state = require('./state')
 local takeSole = require('./take-sole')
 local views = require('../../../engine/lua/view')
 
-local now, locks, read, save, find = clock.now, state.locks, state.read, state.save, state.find
+local now, locks, read, save = clock.now, state.locks, state.read, state.save
 
 -- A batch that meets no contention loads none of these.
 local function acquire(...) return require('./acquire')(...) end

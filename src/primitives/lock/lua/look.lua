@@ -3,13 +3,14 @@
 --   status  how many holds to list -> owners, whether one is not a reader, waiters in line,
 --           {owner, mode, expiresAt, token}...
 local holders = require('./holders')
+local find = require('./entries').find
 local state = require('./state')
 
 local function held(_, ...)
   local args, count = { ... }, select('#', ...) / 2
   for i = 1, count do
     local lock = state.read(KEYS[args[i]])
-    if not (lock and state.find(lock.holders, args[count + i])) then return false end
+    if not (lock and find(lock.holders, args[count + i])) then return false end
   end
   return true
 end

@@ -1,13 +1,14 @@
 -- Sets a Redlock's token on one server, where an acquire only proposes one. It sets all holds, which have one owner.
 -- The first offer stays, and is at least the proposal. A chosen token replaces it, and from then on only rises.
 -- Gives the token that the holds have afterwards, or 0 if the id has none.
+local find = require('./entries').find
 local state = require('./state')
 
 local OFFERED, CHOSEN = 1, 2
 
 return function(key, id, token, stage)
   local lock = state.read(key)
-  local hold = lock and state.find(lock.holders, id)
+  local hold = lock and find(lock.holders, id)
   if not hold then return true, 0 end
   local reached = hold[6] or 0
   if stage > reached or (stage == CHOSEN and token > hold[5]) then

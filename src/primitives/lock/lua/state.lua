@@ -1,6 +1,5 @@
 -- The locks that a batch has read, each as {token, holders, line}. See format.lua.
 -- The rules that write are never steps and never refuse, so they change the state in place and need no undo.
-local find = require('./entries').find
 local format = require('./format')
 local strings = require('../../../engine/lua/strings')
 
@@ -18,4 +17,4 @@ local function save(key, lock)
   locks[key] = format.isNeeded(lock) and lock or false
 end
 
-return { FORMAT = format.FORMAT, locks = locks, opened = opened, read = read, save = save, find = find }
+return { FORMAT = format.FORMAT, locks = locks, opened = opened, read = read, save = save }
